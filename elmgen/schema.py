@@ -52,6 +52,8 @@ class Schema:
     """Cell texts that stood for a missing value in the training table."""
     healthy: tuple[Label, ...] = ()
     """The labels that an anomaly model's class 0 stands for, if its data had any."""
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """By the name of an input or a channel, the range that the user declared for it."""
     window: Window | None = None
     """Set where the inputs are the samples of a window."""
     front: Front | None = field(default=None, repr=False)

@@ -53,6 +53,8 @@ class Dataset:
     """Which rows of `inputs` belong to this set, if not all."""
     healthy: tuple[Label, ...] = ()
     """In an anomaly task, the labels that class 0 stands for."""
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """By the name of an input or a channel, the range that the user declared for it."""
     window: Window | None = None
     """Set where each row holds the samples of a window."""
     front: Front | None = field(default=None, repr=False)
@@ -146,6 +148,7 @@ class Dataset:
             named=self.inputs.named,
             missing=self.missing,
             healthy=self.healthy,
+            ranges=self.ranges,
             window=self.window,
             front=self.front,
         )

@@ -1,6 +1,6 @@
 """From files to the rows that a model is trained on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -10,11 +10,12 @@ import numpy as np
 
 from elmgen.data.archive import Archive, is_archive
 from elmgen.data.dataset import Dataset
+from elmgen.data.declared_ranges import with_ranges
+from elmgen.data.failed_readings import without_failed_readings
 from elmgen.data.formats import open_table
 from elmgen.data.matrix import Inputs, default_names
 from elmgen.data.model_files import Paths, checked_paths, read_labelled
 from elmgen.data.request import Request, requested_dataset
-from elmgen.data.sentinels import warn_of_sentinels
 from elmgen.data.serial import grouped_if_log, stretches
 from elmgen.data.spool import DiskRows
 from elmgen.data.table import TableFormat
@@ -48,6 +49,7 @@ def read_data(
     task: str | None = None,
     healthy: Label | Sequence[Label] = (),
     integer_inputs: bool = False,
+    ranges: Mapping[str, tuple[float, float]] | None = None,
     split: str | None = None,
     time: str | None = None,
     group: str | None = None,
@@ -81,9 +83,8 @@ def read_data(
         train, test = _from_archives(files, request)
     else:
         raise ElmgenError("tables and .npz files cannot be trained on together; give one kind or the other")
+    train = without_failed_readings(with_ranges(train, ranges))
     train.report_missing()
-    if not train.window:
-        warn_of_sentinels(train)
     if may_group and task != "anomaly":
         train = grouped_if_log(train)
     by_group = split == "file" or (split == "random" and train.groups is not None)
@@ -100,6 +101,7 @@ def window_data(
     layout: str | None = None,
     bands: int | None = None,
     window_features: Names = (),
+    ranges: Mapping[str, tuple[float, float]] | None = None,
     **options: Any,
 ) -> TrainingData:
     """As `read_data` with a `window`, from arrays: a log, rows of windows, or windows × samples × channels.
@@ -113,7 +115,7 @@ def window_data(
         ordered = np.swapaxes(X, 1, 2) if layout == "planar" else X
         X, layout = np.reshape(ordered, (len(X), -1)), layout or "interleaved"
     rows = Dataset.from_arrays(np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X, y, groups=groups, **options)
-    train = training_windows(rows, wanted, layout, [len(X)])
+    train = with_ranges(training_windows(rows, wanted, layout, [len(X)]), ranges)
     train.report_missing()
     return TrainingData(train, None, "random" if train.groups is None else "group")
 

@@ -12,11 +12,10 @@ from elmgen.data.columns import Candidate, Clock, Column
 from elmgen.data.dataset import Dataset
 from elmgen.data.labels import are_class_numbers
 from elmgen.data.model_files import labels_of
+from elmgen.data.recordings import as_recorded
 from elmgen.data.request import Request, column_roles, named_positions, requested_dataset
 from elmgen.data.scan import Scan
-from elmgen.data.serial import stretches
 from elmgen.data.table import Table
-from elmgen.data.windows import split_at_gaps, training_windows
 from elmgen.errors import ElmgenError
 from elmgen.schema import INTEGER_TYPES
 
@@ -53,21 +52,12 @@ def from_tables(tables: Iterator[Table], request: Request, archive: Part | None 
     declared = archive.X.dtype.name if archive and archive.X.dtype.name in INTEGER_TYPES else None
     inputs = scan.inputs(kept, first.named or archive is None)
     integers = request.integer_inputs or declared is not None
-    train = requested_dataset(inputs, y, request, integers, groups=_groups(scan, request))
+    train = requested_dataset(inputs, y, request, integers)
     targets = tuple(first.names[position] for position in labels) or train.target_names
     integer_type = declared if declared and len(scan.sizes) == 1 else train.integer_type
     train = replace(train, target_names=targets, missing=tuple(missing), integer_type=integer_type)
     recording = first.names[ordering[0]] if request.split == "group" else None
-    return training_windows(train, request.window, request.layout, _unbroken(scan, request), recording)
-
-
-def _unbroken(scan: Scan, request: Request) -> list[int]:
-    """The rows of each file, or where a column tells the time, of each stretch without a gap."""
-    sizes = scan.sizes
-    for place, column in enumerate(scan.columns):
-        if request.window and (isinstance(column, Clock) or scan.tells_time(place)):
-            sizes = split_at_gaps(sizes, scan.values([place])[:, 0], request.window.length)
-    return sizes
+    return as_recorded(train, scan, request, recording)
 
 
 def _same_columns(table: Table, first: Table, positions: Sequence[int]) -> list[int]:
@@ -89,18 +79,3 @@ def _whole_labels(y: Array, has_decimals: bool) -> Array:
     labels = np.full(y.shape, None, object)
     labels[present] = values.astype(int).tolist()
     return labels
-
-
-def _groups(scan: Scan, request: Request) -> Array | None:
-    if request.split == "file":
-        return np.repeat(np.arange(len(scan.sizes)), scan.sizes)
-    if request.order is None:
-        return stretches(np.arange(sum(scan.sizes))) if request.split == "time" else None
-    values = scan.values([len(scan.columns) - 1])[:, 0]
-    if lacking := np.isnan(values).sum():
-        raise ElmgenError(
-            f"column {request.order!r} has no value in {lacking:,} rows; each needs its {request.split}"
-        )
-    if values.min() == values.max():
-        raise ElmgenError(f"column {request.order!r} is the same in every row, so it cannot set any aside")
-    return stretches(values) if request.split == "time" else values

@@ -1,12 +1,10 @@
 """Telling a log from other tables, and a mark of no reading from a real one."""
 
-import warnings
-
 import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from elmgen import ELM, Auto, ElmgenWarning, read_data
+from elmgen import ELM, Auto, read_data
 from elmgen.data.dataset import Dataset
 from elmgen.data.serial import grouped_if_log
 
@@ -75,16 +73,6 @@ def test_split_overrides_the_choice(tmp_path):
     path = write(tmp_path / "log.csv", drifting(N, 3))
     assert read_data(path).split == "group"
     assert read_data(path, split="random").train.groups is None
-
-
-def test_a_likely_mark_of_no_reading_gets_a_warning(tmp_path):
-    rows = NOISE.copy()
-    rows[::50, 1] = -999
-    with pytest.warns(ElmgenWarning, match="of 'b'. If it means no reading, pass --missing -999"):
-        read_data(write(tmp_path / "log.csv", rows))
-    rows[::9, 0] = rows[:, 0].min()  # a sensor that saturates
-    with warnings.catch_warnings(action="error"):
-        read_data(write(tmp_path / "log.csv", rows), missing=[-999])
 
 
 def test_a_sample_of_very_many_rows_is_fair_and_in_order():

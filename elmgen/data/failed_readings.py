@@ -12,8 +12,10 @@ _FEWEST_REPEATS, _FEWEST_READINGS = 3, 20
 _HIGH_MARKS = (999, 9999, 99999, 999999, 32767, 65535)
 
 
-def warn_of_sentinels(data: Dataset) -> None:
+def without_failed_readings(data: Dataset) -> Dataset:
     """Only the user can tell such a number from a real extreme, so it stays in."""
+    if data.window:
+        return data
     rows, truth = data.sample(min(_ROWS, _MOST_CELLS // data.n_inputs))
     columns = [*zip(data.input_names, rows.T, strict=True)]
     columns += [] if data.classes else zip(data.target_names, truth.T, strict=True)
@@ -26,6 +28,7 @@ def warn_of_sentinels(data: Dataset) -> None:
             f"{mark:g} recurs far from every other value of {listed(names, 4)}. If it means no reading, "
             f"pass --missing {mark:g}; until then it is learnt as a real one"
         )
+    return data
 
 
 def _sentinel(column: Array) -> float | None:
