@@ -25,6 +25,24 @@ def _ridge(ctx: click.Context, option: click.Parameter, value: str | None) -> fl
         raise click.BadParameter(f"{value!r} is neither a number nor 'cv'") from None
 
 
+def _ranges(
+    ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, tuple[float, float]]:
+    ranges = {}
+    for text in texts:
+        column, _, ends = text.rpartition("=")
+        try:
+            low, high = map(float, ends.split(":"))
+        except ValueError:
+            column = ""
+        if not column:
+            raise click.BadParameter(f"{text!r} is not COLUMN=LOW:HIGH, such as temp=-40:125")
+        if column in ranges:
+            raise click.BadParameter(f"{column!r} has two ranges; give one")
+        ranges[column] = low, high
+    return ranges
+
+
 @click.command()
 @data_argument
 @click.option(
@@ -51,6 +69,14 @@ def _ridge(ctx: click.Context, option: click.Parameter, value: str | None) -> fl
 @click.option("--healthy", multiple=True, metavar="LABEL", help="anomaly: learn from this label alone.")
 @click.option("--false-alarms", type=float, metavar="SHARE", help="anomaly: their rate; 0.01 by default.")
 @click.option("--integer-inputs", is_flag=True, help="The firmware passes integers, such as ADC counts.")
+@click.option(
+    "--range",
+    "ranges",
+    multiple=True,
+    callback=_ranges,
+    metavar="COLUMN=LOW:HIGH",
+    help="An input's supported range; repeatable. By default a little wider than the data.",
+)
 @click.option("--entry", type=click.Choice(["real", "fixed"]), help="The C function whose cost counts.")
 @click.option("--window", type=int, metavar="N", help="Learn from the features of windows of N samples.")
 @click.option("--hop", type=int, metavar="H", help="The rows between the windows of a log. N by default.")

@@ -44,11 +44,9 @@ def write(path: PathLike, model: Mapping[str, Any]) -> None:
         arrays[name] = np.ascontiguousarray(value)
         return {"$array": name}
 
-    schema: Schema = model["schema"]
     index = {
         **model,
-        "schema": _fields(schema)
-        | {"categories": list(schema.categories.items()), "window": schema.window and asdict(schema.window)},
+        "schema": _describe_schema(model["schema"]),
         "variants": {name: _describe(name, model["variants"].attempt(name)) for name in PRECISIONS},
         "statistics": model["statistics"].saved(),
     }
@@ -121,18 +119,30 @@ def _fields(instance: Any) -> dict[str, Any]:
     return {f.name: getattr(instance, f.name) for f in fields(instance)}
 
 
+def _describe_schema(schema: Schema) -> dict[str, Any]:
+    window = schema.window and asdict(schema.window)
+    saved = _fields(schema) | {"categories": list(schema.categories.items()), "window": window}
+    del saved["ranges"]
+    if schema.ranges:  # without the field, any version that reads this format opens the file
+        saved["ranges"] = list(schema.ranges.items())
+    return saved
+
+
 def _describe(precision: str, variant: Variant | str) -> Any:
     if isinstance(variant, str):
         return variant
     # The float program is the double one, rounded.
     ops = [] if precision == "float" else variant.program.ops
-    return {"ops": [[type(op).__name__, _fields(op)] for op in ops], "fidelity": asdict(variant.fidelity)}
+    figures = {name: figure for name, figure in asdict(variant.fidelity).items() if figure is not None}
+    return {"ops": [[type(op).__name__, _fields(op)] for op in ops], "fidelity": figures}
 
 
 def _schema(saved: dict[str, Any]) -> Schema:
     categories = {int(column): tuple(values) for column, values in saved["categories"]}
     window = Window(**_with_tuples(saved["window"])) if saved["window"] else None
-    return Schema(**_with_tuples(saved | {"categories": categories, "window": window, "front": None}))
+    ranges = {name: (float(low), float(high)) for name, (low, high) in saved.get("ranges", ())}
+    parts = {"categories": categories, "ranges": ranges, "window": window, "front": None}
+    return Schema(**_with_tuples(saved | parts))
 
 
 def _with_tuples(saved: dict[str, Any]) -> dict[str, Any]:
