@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -14,6 +15,11 @@ def printable(text: object, also: str = "") -> str:
 def listed(names: Iterable[object], most: int = 12) -> str:
     texts = [repr(name) for name in names]
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def words(name: str) -> str:
+    """A name such as "Time_stamp (ms)" or "sampleNo" as lower-case words."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
 def counted(count: int, noun: str) -> str:

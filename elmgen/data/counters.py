@@ -7,6 +7,7 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.data.table import ROW_NAMES
+from elmgen.text import words
 
 _STAMP_NAME = re.compile(r"\b(date|datetime|timestamp|time stamp)\b")
 _TIME_NAME = re.compile(
@@ -40,16 +41,16 @@ class Trend(NamedTuple):
             self.falls > 1 and not self.rises
         )
         is_calendar = any(self._within(*span) for span in _CALENDARS)
-        if _STAMP_NAME.search(_words(name)):
+        if _STAMP_NAME.search(words(name)):
             return True
-        if _TIME_NAME.fullmatch(_words(name)) and not re.match(r"T\b", name):  # T is a temperature
+        if _TIME_NAME.fullmatch(words(name)) and not re.match(r"T\b", name):  # T is a temperature
             return is_ordered or is_calendar or self._within(*_SPREADSHEET_DAYS)
-        return is_calendar and is_ordered and (self.rises > _LONG_RUN or _words(name) == "day")
+        return is_calendar and is_ordered and (self.rises > _LONG_RUN or words(name) == "day")
 
     def numbers_rows(self, name: str, has_decimals: bool) -> bool:
-        if _words(name) in _INDEX_NAMES:
+        if words(name) in _INDEX_NAMES:
             return True
-        if _COUNTER_NAME.fullmatch(_words(name)) and self.steps > 1:
+        if _COUNTER_NAME.fullmatch(words(name)) and self.steps > 1:
             # Sorting or shuffling a table leaves its row numbers a permutation.
             in_order = self.rises >= 0.95 * self.steps or self.highest - self.lowest == self.steps
             return self.unit_steps == self.steps or (in_order and not has_decimals)
@@ -84,8 +85,3 @@ class Trends:
         return Trend(
             steps, rises, falls, unit_steps, float(self._lowest[column]), float(self._highest[column])
         )
-
-
-def _words(name: str) -> str:
-    """A name such as "Time_stamp (ms)" or "sampleNo" as lower-case words."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))

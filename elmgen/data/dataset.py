@@ -69,6 +69,7 @@ class Dataset:
         classes: Sequence[Label] | Array | None = None,
         integer_inputs: bool = False,
         names: Sequence[str] | None = None,
+        label: str = "",
         like: Schema | None = None,
         groups: Any = None,
     ) -> "Dataset":
@@ -78,10 +79,10 @@ class Dataset:
             raise ElmgenError("fitting requires y to be passed, but the target y is None")
         if like is not None:
             task, classes = like.task, like.classes or None
-        truth, found, labelled = encode_labels(y, task, classes)
-        n_labels = len(truth if labelled is None else labelled)
-        if n_labels != len(inputs.values):
-            raise ElmgenError(f"there are {len(inputs.values):,} rows of inputs but {n_labels:,} of labels")
+        truth, found, labelled = encode_labels(
+            y, task, classes, inputs.values, label or _target_names(y, 1)[0]
+        )
+        n_labels = len(inputs.values)
         index = None if labelled is None else np.flatnonzero(labelled)
         if index is not None:
             note(f"dropped {n_labels - len(index):,} of {n_labels:,} rows, which have no label")

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.errors import ElmgenError, note, unknown, warn
+from elmgen.data.spool import Rows
+from elmgen.data.tasks import infer_task
+from elmgen.errors import ElmgenError, unknown, warn
 from elmgen.limits import check_limit
 from elmgen.schema import Label
 
 TASKS = ("regression", "classification")
-_MOST_CLASSES = 20
-_MOST_NUMBERED_CLASSES = 50
 
 
 class Truth(NamedTuple):
@@ -23,12 +23,17 @@ class Truth(NamedTuple):
     """Which rows have a label, if any has none."""
 
 
-def encode_labels(y: Any, task: str | None, classes: Sequence[Label] | Array | None) -> Truth:
+def encode_labels(
+    y: Any, task: str | None, classes: Sequence[Label] | Array | None, inputs: Rows, name: str
+) -> Truth:
+    """The `inputs`, and the `name` of the label, help to infer the task."""
     if task not in (None, *TASKS):
         raise unknown("task", task, TASKS)
     labels, labelled = _present(y)
+    if (count := len(labels if labelled is None else labelled)) != len(inputs):
+        raise ElmgenError(f"there are {len(inputs):,} rows of inputs but {count:,} of labels")
     if task is None:
-        task = "classification" if classes is not None else infer_task(labels)
+        task = "classification" if classes is not None else infer_task(labels, name, inputs, labelled)
     if task == "regression":
         return Truth(_targets(labels), (), labelled)
     if labels.shape[1] > 1:
@@ -60,30 +65,6 @@ def classes_with(classes: tuple[Label, ...], y: Any) -> tuple[Label, ...]:
             + f" or {len(new) - 1} others" * (len(new) > 1)
         )
     return tuple(sorted([*classes, *(int(x) if isinstance(x, float) and x.is_integer() else x for x in new)]))
-
-
-def infer_task(labels: Array) -> str:
-    """Decide between classes and quantities for rows × labels, and say so."""
-    if labels.shape[1] > 1:
-        task, reason = "regression", "there are several targets"
-    elif labels.dtype.kind == "f":
-        task, reason = "regression", "the labels are real numbers"
-    elif labels.dtype.kind in "iu":
-        found = np.unique(labels)
-        most = _MOST_NUMBERED_CLASSES if are_class_numbers(found) else _MOST_CLASSES
-        few = len(found) <= max(2, min(most, len(labels) // 2))
-        task = "classification" if few else "regression"
-        reason = f"the labels are whole numbers with {len(found):,} different values"
-    else:
-        task, reason = "classification", "the labels are not numbers"
-    note(f"the task is {task}, since {reason} (--task overrides this)")
-    return task
-
-
-def are_class_numbers(found: Array) -> bool:
-    """Whether sorted, distinct values count up from 0 or 1, or are ±1."""
-    counts_up = found[0] in (0, 1) and np.array_equal(found, found[0] + np.arange(len(found)))
-    return bool(counts_up or np.array_equal(found, (-1, 1)))
 
 
 def is_absent(value: Any) -> bool:

@@ -10,12 +10,12 @@ from elmgen.arrays import Array
 from elmgen.data.archive import Part
 from elmgen.data.columns import Candidate, Clock, Column
 from elmgen.data.dataset import Dataset
-from elmgen.data.labels import are_class_numbers
 from elmgen.data.model_files import labels_of
 from elmgen.data.recordings import as_recorded
 from elmgen.data.request import Request, column_roles, named_positions, requested_dataset
 from elmgen.data.scan import Scan
 from elmgen.data.table import Table
+from elmgen.data.tasks import are_class_numbers
 from elmgen.errors import ElmgenError
 from elmgen.schema import INTEGER_TYPES
 
@@ -52,7 +52,7 @@ def from_tables(tables: Iterator[Table], request: Request, archive: Part | None 
     declared = archive.X.dtype.name if archive and archive.X.dtype.name in INTEGER_TYPES else None
     inputs = scan.inputs(kept, first.named or archive is None)
     integers = request.integer_inputs or declared is not None
-    train = requested_dataset(inputs, y, request, integers)
+    train = requested_dataset(inputs, y, request, integers, label=first.names[labels[0]] if labels else "")
     targets = tuple(first.names[position] for position in labels) or train.target_names
     integer_type = declared if declared and len(scan.sizes) == 1 else train.integer_type
     train = replace(train, target_names=targets, missing=tuple(missing), integer_type=integer_type)
