@@ -21,6 +21,7 @@ from elmgen.data.matrix import (
     report_missing,
 )
 from elmgen.data.progress import progress_bar
+from elmgen.data.split import FOLDS, Fold, Split, Validation
 from elmgen.data.spool import DiskRows
 from elmgen.data.statistics import check_magnitudes, moments, typical_values
 from elmgen.errors import ElmgenError, note
@@ -43,8 +44,7 @@ class Dataset:
     target_names: tuple[str, ...]
     classes: tuple[Label, ...] = ()
     integer_type: str | None = None
-    groups: Array | None = None
-    """One integer for each row. Rows that share it stay on one side of any split."""
+    split: Split = field(default_factory=Split, repr=False)
     missing: tuple[str, ...] = ()
     """Cell texts that stood for a missing value."""
     given_fill: Array | None = field(default=None, repr=False)
@@ -86,19 +86,27 @@ class Dataset:
         index = None if labelled is None else np.flatnonzero(labelled)
         if index is not None:
             note(f"dropped {n_labels - len(index):,} of {n_labels:,} rows, which have no label")
+        split = Split()
         if groups is not None:
             if np.shape(groups) != (n_labels,):
                 raise ElmgenError(f"groups needs one value for each of the {n_labels:,} rows")
-            groups = np.unique(groups, return_inverse=True)[1][slice(None) if index is None else index]
+            numbers = np.unique(groups, return_inverse=True)[1]
+            split = Split("group", numbers if index is None else numbers[index])
         n_targets = 1 if found else truth.shape[1]
         if like is None:
             targets, integer_type = _target_names(y, n_targets), integer_type_of(inputs, integer_inputs)
-            return Dataset(inputs, truth, targets, found, integer_type, groups, index=index)
+            return Dataset(inputs, truth, targets, found, integer_type, split, index=index)
         if not found and n_targets != like.n_outputs:
             raise ElmgenError(f"the model has {like.n_outputs} targets, and these rows have {n_targets}")
         return Dataset(
-            inputs, truth, like.target_names, found, like.integer_type, groups, like.missing, like.fill, index
+            inputs, truth, like.target_names, found, like.integer_type, split, like.missing, like.fill, index
         )
+
+    @staticmethod
+    def described_by(schema: Schema, rows: Array, truth: Array) -> "Dataset":
+        """Of rows that are already encoded as that schema says."""
+        inputs = Inputs(rows, schema.input_names, schema.categories, schema.named)
+        return Dataset(inputs, truth, schema.target_names, schema.classes, schema.integer_type)
 
     @staticmethod
     def to_score(X: Any, y: Any, schema: Schema) -> "Dataset":
@@ -175,8 +183,14 @@ class Dataset:
     def subset(self, indices: Any) -> "Dataset":
         """These rows (positions, a mask or a slice), with statistics of their own. Inputs are not copied."""
         index = (np.arange(self.n_rows) if self.index is None else self.index)[indices]
-        groups = None if self.groups is None else self.groups[indices]
-        return replace(self, truth=self.truth[indices], groups=groups, index=index)
+        return replace(self, truth=self.truth[indices], split=self.split.take(indices), index=index)
+
+    def in_memory(self, n: int, seed: int = 0) -> "Dataset":
+        """The rows of `sample`, filled in, and sharing no memory with the caller's arrays."""
+        chosen = self._drawn(n, seed)
+        inputs = self.inputs._replace(values=np.require(np.asarray(self._filled(chosen)), requirements="O"))
+        truth = self.truth[chosen].copy()
+        return replace(self, inputs=inputs, truth=truth, split=self.split.take(chosen), index=None)
 
     def at_most(self, n: int, seed: int) -> "Dataset":
         """A random subset of `n` rows, in order, if there are more."""
@@ -188,22 +202,13 @@ class Dataset:
         """At most `n` evenly spaced rows."""
         return self.subset(np.linspace(0, self.n_rows - 1, min(self.n_rows, n)).astype(int))
 
-    def folds(self, k: int, seed: int = 0) -> Array:
-        """A fold for each row, keeping groups whole and spreading each class evenly.
+    def folds(self, k: int = FOLDS, seed: int = 0) -> list[Fold]:
+        assert self.split.unit, "with_blocks comes first"
+        return self.split.folds(self.n_rows, k, seed)
 
-        With fewer than `k` rows or groups, the last folds are empty.
-        """
-        rng = np.random.default_rng(seed)
-        if self.groups is not None:
-            return _group_folds(
-                self.groups, self.truth if self.classes else np.zeros(self.n_rows, int), k, rng
-            )
-        order = rng.permutation(self.n_rows)
-        if self.classes:
-            order = order[np.argsort(self.truth[order], kind="stable")]
-        folds = np.empty(self.n_rows, int)
-        folds[order] = np.arange(self.n_rows) % k
-        return folds
+    def validation(self, share: float | None = None, seed: int = 0) -> Validation:
+        assert self.split.unit, "with_blocks comes first"
+        return self.split.validation(self.n_rows, share, seed)
 
     def check_targets(self) -> None:
         if not self.classes:
@@ -253,16 +258,3 @@ def _target_names(y: Any, count: int) -> tuple[str, ...]:
     if len(names) == count and all(isinstance(name, str) for name in names):
         return tuple(names)
     return default_targets(count)
-
-
-def _group_folds(groups: Array, labels: Array, k: int, rng: np.random.Generator) -> Array:
-    """Each group, largest first, joins the fold that has the fewest rows of its classes."""
-    _, member, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    labels_of = np.split(labels[np.argsort(member, kind="stable")], np.cumsum(sizes)[:-1])
-    load = np.zeros((k, labels.max() + 1))
-    fold_of = np.empty(len(sizes), int)
-    for group in np.lexsort((rng.random(len(sizes)), -sizes)):
-        counts = np.bincount(labels_of[group], minlength=load.shape[1])
-        fold_of[group] = np.lexsort((load.sum(axis=1), load @ counts))[0]
-        load[fold_of[group]] += counts
-    return fold_of[member]

@@ -15,8 +15,8 @@ from elmgen.data.failed_readings import without_failed_readings
 from elmgen.data.formats import open_table
 from elmgen.data.matrix import Inputs, default_names
 from elmgen.data.model_files import Paths, checked_paths, read_labelled
+from elmgen.data.recordings import with_origins
 from elmgen.data.request import Request, requested_dataset
-from elmgen.data.serial import grouped_if_log, stretches
 from elmgen.data.spool import DiskRows
 from elmgen.data.table import TableFormat
 from elmgen.data.training_tables import from_tables
@@ -34,9 +34,6 @@ class TrainingData:
     train: Dataset
     test: Dataset | None = None
     """Rows to report on, which must never be used to choose."""
-    split: str = "random"
-    """How validation rows are to be set aside: at "random", by "group", or by "time", when the groups of
-    `train` are stretches of time, numbered in order."""
 
 
 def read_data(
@@ -70,7 +67,7 @@ def read_data(
     label, features, drop, categorical = (
         [names] if isinstance(names, str) else names for names in (label, features, drop, categorical)
     )
-    may_group, split = split is None, _split(split, time, group, len(files))
+    split = _split(split, time, group, len(files))
     windows = wanted_window(window, hop, layout, bands, window_features), layout
     options = (time or group, split, task, integer_inputs, TableFormat(**form), *windows)
     healthy = [healthy] if isinstance(healthy, Label) else healthy
@@ -85,10 +82,7 @@ def read_data(
         raise ElmgenError("tables and .npz files cannot be trained on together; give one kind or the other")
     train = without_failed_readings(with_ranges(train, ranges))
     train.report_missing()
-    if may_group and task != "anomaly":
-        train = grouped_if_log(train)
-    by_group = split == "file" or (split == "random" and train.groups is not None)
-    return TrainingData(train, test, "group" if by_group else split)
+    return TrainingData(train, test)
 
 
 def window_data(
@@ -117,7 +111,7 @@ def window_data(
     rows = Dataset.from_arrays(np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X, y, groups=groups, **options)
     train = with_ranges(training_windows(rows, wanted, layout, [len(X)]), ranges)
     train.report_missing()
-    return TrainingData(train, None, "random" if train.groups is None else "group")
+    return TrainingData(train)
 
 
 def _split(split: str | None, time: str | None, group: str | None, n_files: int) -> str:
@@ -128,7 +122,7 @@ def _split(split: str | None, time: str | None, group: str | None, n_files: int)
         raise ElmgenError("--split, --time and --group ask for different validation rows; give only one")
     if split == "file" and n_files < 2:
         raise ElmgenError("--split file needs two files or more")
-    return asked.pop() if asked else "random"
+    return asked.pop() if asked else "blocks"
 
 
 def _from_archives(files: Sequence[Path], request: Request) -> tuple[Dataset, Dataset | None]:
@@ -147,10 +141,8 @@ def _from_archives(files: Sequence[Path], request: Request) -> tuple[Dataset, Da
         X: Any = first.X
         if isinstance(X, DiskRows):
             X = Inputs(X, first.names or default_names(X.shape[1]), {}, first.names is not None)
-        groups = stretches(np.arange(len(first.X))) if request.split == "time" else None
-        train = requested_dataset(
-            X, first.y, request, request.integer_inputs, names=first.names, groups=groups
-        )
+        train = requested_dataset(X, first.y, request, request.integer_inputs, names=first.names)
+        train = with_origins(train, request, [len(first.X)])
         train = training_windows(train, request.window, request.layout, [len(first.X)])
     tested = [archive.path for archive in archives if archive.has_test_labels]
     return train, read_labelled(tested, train.schema) if tested else None

@@ -15,8 +15,6 @@ from elmgen.schema import Schema
 from elmgen.text import listed
 from elmgen.window import BANDS, LAYOUTS, Window
 
-_STRETCHES = 100
-_SHORTEST_STRETCH = 3  # windows laid end to end
 _LIKELY_CHANNELS = 64
 _STEADY_SHARE = 0.5
 _LOG_CELLS = 1 << 22
@@ -72,11 +70,10 @@ def training_windows(
     window = replace(
         wanted, channels=rows.input_names, planar=layout == "planar", hop=wanted.step, recording=recording
     )
-    recordings, groups = labelled_only(recording_numbers(sizes), rows), rows.groups
-    recordings = recordings if groups is None else _numbered_runs(recordings, groups)
-    if groups is None and window.step < window.length:
-        recordings = groups = _stretches(_runs(rows, recordings, window), window)
-    return labelled_windows(replace(rows, groups=groups), window, recordings)
+    recordings, groups = labelled_only(recording_numbers(sizes), rows), rows.split.recordings
+    return labelled_windows(
+        rows, window, recordings if groups is None else _numbered_runs(recordings, groups)
+    )
 
 
 def labelled_windows(log: Dataset, window: Window, recordings: Array) -> Dataset:
@@ -87,11 +84,14 @@ def labelled_windows(log: Dataset, window: Window, recordings: Array) -> Dataset
     if log.classes and len(lost := np.setdiff1d(log.truth, log.truth[last])):
         warn(f"no window has the class {log.classes[lost[0]]!r}, which never lasts {window.length:,} rows")
     note(f"cut {log.n_rows:,} rows into {len(starts):,} windows of {window.length:,}, {window.step:,} apart")
+    starts, split = starts if log.index is None else log.index[starts], log.split.take(last)
+    if window.step < window.length:
+        split = replace(split, starts=starts, window_length=window.length)
     return replace(
         log,
-        inputs=_windows(log.inputs, window, starts if log.index is None else log.index[starts]),
+        inputs=_windows(log.inputs, window, starts),
         truth=log.truth[last],
-        groups=None if log.groups is None else log.groups[last],
+        split=split,
         given_fill=None,
         index=None,
         window=window,
@@ -166,14 +166,6 @@ def _places(runs: Array) -> tuple[Array, Array]:
     """How far into its run each row is, and the length of that run."""
     lengths = np.bincount(runs)
     return np.arange(len(runs)) - (np.cumsum(lengths) - lengths)[runs], lengths[runs]
-
-
-def _stretches(runs: Array, window: Window) -> Array:
-    """Overlapping windows share samples, so only whole stretches of them can be set aside fairly."""
-    rows = max(len(runs) // _STRETCHES, _SHORTEST_STRETCH * window.length)
-    rows -= (rows - window.length) % window.step
-    place, length = _places(runs)
-    return _numbered_runs(runs, np.minimum(place // rows, np.maximum(length // rows, 1) - 1))
 
 
 def _starts(runs: Array, window: Window) -> Array:

@@ -12,7 +12,8 @@ from elmgen.errors import ElmgenError
 from elmgen.learners.estimator import Estimator
 from elmgen.model.front import featured
 from elmgen.model.model import Model
-from elmgen.passes.novelty import FALSE_ALARMS, check_false_alarms, fit_novelty
+from elmgen.model.statistics import novelty_of
+from elmgen.passes.novelty import FALSE_ALARMS, check_false_alarms
 from elmgen.program import Dense, Program
 
 _MOST_ROWS, _MOST_CELLS = 50_000, 1 << 23
@@ -47,9 +48,9 @@ class Anomaly(Estimator):
         data = data.subset(healthy)
         data = featured(data) if data.window else data
         most = min(data.n_rows, _MOST_ROWS, max(1000, _MOST_CELLS // data.n_inputs))
-        sample = data.evenly(most)
-        rows, truth = replace(sample, given_fill=data.schema.fill).sample(most)
-        novelty = replace(fit_novelty(rows, groups=sample.groups), false_alarms=rate)
+        sample = replace(data.evenly(most), given_fill=data.schema.fill)
+        rows, truth = sample.sample(most)
+        novelty = replace(novelty_of(sample), false_alarms=rate)
         novelty.note_if_extrapolated(rate)
         threshold = novelty.threshold()
         report = {

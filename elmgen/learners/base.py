@@ -11,7 +11,6 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.data.dataset import Dataset
 from elmgen.data.labels import is_absent
-from elmgen.data.serial import grouped_if_log
 from elmgen.errors import ElmgenError, unknown
 from elmgen.learners.estimator import Estimator
 from elmgen.learners.gram import BLOCK_ROWS
@@ -37,11 +36,8 @@ class Learner(Estimator):
     """Set where it was measured on rows, or across groups, that are no longer at hand."""
 
     def fit(self, X: Any, y: Any, task: str | None = None, *, groups: Any = None) -> Self:
-        """Learn from arrays, lists or DataFrames. Rows that share a group are held out together.
-
-        Without `groups`, so are stretches of rows that look like a log.
-        """
-        return self.fit_dataset(grouped_if_log(self._dataset(X, y, task=task, groups=groups)))
+        """Learn from arrays, lists or DataFrames. Rows that share a group are held out together."""
+        return self.fit_dataset(self._dataset(X, y, task=task, groups=groups))
 
     def fit_dataset(self, data: Dataset) -> Self:
         settings = self._settings()

@@ -4,7 +4,6 @@ The strength is relative: λ = alpha · trace(G) / width, where G is the feature
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -17,13 +16,6 @@ from elmgen.learners.gram import Gram
 def alpha_grid(smallest: int) -> Array:
     """Candidates from 1000 down to 10^smallest, two to a decade."""
     return np.array([float(f"{10 ** (step / 2):.0e}") for step in range(6, 2 * smallest - 1, -1)])
-
-
-class LeftOut(NamedTuple):
-    """For each row, the training rows with its inputs that a fit must do without."""
-
-    copies: Array
-    mean_target: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +53,8 @@ class RidgePath:
         """Features × targets."""
         return np.asarray(self.vectors @ (self.cross * self.inverses(np.array([alpha]))))
 
-    def predictions(self, features: Array, alphas: Array, without: LeftOut | None = None) -> Array:
-        """Rows × alphas × targets, each from the fit `without` that row if it is a training row."""
+    def predictions(self, features: Array, alphas: Array, own: Array | None = None) -> Array:
+        """Rows × alphas × targets. Training rows come with their `own` targets, and are each left out."""
         real = self.vectors.dtype
         rotated = matmul((features - self.feature_mean).astype(real, copy=False), self.vectors).astype(float)
         inverses = self.inverses(alphas)
@@ -70,10 +62,10 @@ class RidgePath:
             len(inverses), len(alphas) * self.cross.shape[1]
         )
         fitted: Array = matmul(rotated, weights).reshape(len(features), len(alphas), -1) + self.target_mean
-        if without is None:
+        if own is None:
             return fitted
         leverage = matmul(np.square(rotated, out=rotated), inverses) + self.intercept / self.count
-        own, leverage = without.mean_target[:, None], leverage * without.copies[:, None]
+        own = own[:, None]
         return np.asarray(own + (fitted - own) / np.maximum(1 - leverage, 1e-13)[:, :, None])
 
     def degrees_of_freedom(self, alphas: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.data.dataset import Dataset
-from elmgen.data.matrix import Inputs
+from elmgen.data.split import Split
 from elmgen.data.statistics import merged_schema
 from elmgen.passes.calibration import SAMPLE_ROWS
 from elmgen.schema import FIGURES, Schema
@@ -27,17 +27,13 @@ class Seen:
     @staticmethod
     def of(data: Dataset, seed: int = 0) -> "Seen":
         data.check_targets()
-        rows, truth = data.sample(capacity(data.n_inputs), seed)
-        inputs = data.inputs._replace(values=np.require(np.asarray(rows), requirements="O"))
-        sample = replace(data, inputs=inputs, truth=truth.copy(), groups=None, index=None)
-        return Seen(data.n_rows, sample, None if len(rows) == data.n_rows else data.schema)
+        sample = data.in_memory(capacity(data.n_inputs), seed)
+        return Seen(data.n_rows, sample, None if sample.n_rows == data.n_rows else data.schema)
 
     @staticmethod
     def given(schema: Schema, n_rows: int, rows: Array, truth: Array) -> "Seen":
         """`rows` and their `truth` stand for `n_rows` rows, which the schema describes."""
-        inputs = Inputs(rows, schema.input_names, schema.categories, schema.named)
-        sample = Dataset(inputs, truth, schema.target_names, schema.classes, schema.integer_type)
-        return Seen(n_rows, sample, schema)
+        return Seen(n_rows, Dataset.described_by(schema, rows, truth), schema)
 
     @property
     def schema(self) -> Schema:
@@ -82,7 +78,7 @@ def concatenated(first: Dataset, second: Dataset) -> Dataset:
     rows, truth = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     integer_type = first.integer_type if first.integer_type == second.integer_type else None
     inputs = first.inputs._replace(values=rows)
-    return replace(first, inputs=inputs, truth=truth, integer_type=integer_type, groups=None, index=None)
+    return replace(first, inputs=inputs, truth=truth, integer_type=integer_type, split=Split(), index=None)
 
 
 def capacity(n_inputs: int) -> int:

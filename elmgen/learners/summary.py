@@ -11,7 +11,7 @@ _LISTED = 8
 _TABLE_ROWS = 60
 _TROUBLES = {
     "short of rows": "there are fewer rows than coefficients",
-    "rank-deficient": "some terms are exact combinations of others",
+    "rank-deficient": "some terms are combinations of others, exactly or but for rounding",
     "collinear": "the terms are collinear, and a ridge predicts clearly better than plain least squares",
 }
 
@@ -126,7 +126,7 @@ def _diagnosis(found: Report, n_rows: int) -> Iterator[str]:
         )
     among = "" if found["surveyed_rows"] == n_rows else f" in a sample of {found['surveyed_rows']:,}"
     if found["duplicate_rows"]:
-        yield f"Duplicates: {counted(found['duplicate_rows'], 'row')}{among}; they flatter validation"
+        yield f"Duplicates: {counted(found['duplicate_rows'], 'row')}{among}"
     for name, count in found["outlying_targets"]:
         yield f"Outliers: {name!r} is far out in {counted(count, 'row')}{among}; check them, or winsorise"
 

@@ -7,12 +7,11 @@ import numpy as np
 
 from elmgen.arrays import Array, row_blocks, spread
 from elmgen.data.dataset import Dataset
-from elmgen.errors import warn
-from elmgen.learners.ridge import LeftOut, RidgePath
+from elmgen.data.split import FOLDS
+from elmgen.learners.ridge import RidgePath
 from elmgen.passes.calibration import SAMPLE_ROWS
 
-FOLDS = 5
-LEAVE_ONE_OUT, ACROSS_GROUPS = "leave-one-out", "across groups"
+LEAVE_ONE_OUT = "leave-one-out"
 _MOST_PREDICTIONS = 1 << 22
 _WIDEST_TIE = 0.01  # of the loss: however noisy the comparison, no more than this is given away
 _NARROWEST_TIE = 0.001  # and however sure, this little is no reason for a less robust model
@@ -26,8 +25,7 @@ class Trial(NamedTuple):
     features: Callable[[Array], Array]
     rows: Array
     targets: Array
-    own: LeftOut | None
-    """Set where the fit was trained on these rows."""
+    trained_on: bool
 
 
 class HeldOut(NamedTuple):
@@ -54,42 +52,24 @@ class HeldOut(NamedTuple):
         return self._replace(alphas=self.alphas[[index]], predictions=self.predictions[:, [index]])
 
 
-def left_out(targets: Array, twins: Array | None = None) -> LeftOut:
-    """Leave out each row, along with those that share its number in `twins`."""
-    if twins is None:
-        return LeftOut(np.ones(len(targets)), targets)
-    count, sums = np.bincount(twins)[twins], np.zeros_like(targets)
-    np.add.at(sums, twins, targets)
-    return LeftOut(count, sums[twins] / count[:, None])
-
-
-def hold_out(trials: Iterable[Trial], alphas: Array) -> HeldOut:
+def hold_out(trials: Iterable[Trial], alphas: Array, data: Dataset) -> HeldOut:
     predictions, truths, method = [], [], LEAVE_ONE_OUT
-    for path, features, rows, targets, own in trials:
-        most = max(64, _MOST_PREDICTIONS // (len(alphas) * targets.shape[1] * (1 if own else FOLDS)))
+    for path, features, rows, targets, trained_on in trials:
+        most = max(64, _MOST_PREDICTIONS // (len(alphas) * targets.shape[1] * (1 if trained_on else FOLDS)))
         tried = spread(len(rows), most)
         for part in row_blocks(len(tried), len(path.vectors)):
-            without = LeftOut(*(values[tried[part]] for values in own)) if own else None
-            predictions.append(path.predictions(features(rows[tried[part]]), alphas, without))
+            own = targets[tried[part]] if trained_on else None
+            predictions.append(path.predictions(features(rows[tried[part]]), alphas, own))
         truths.append(targets[tried])
-        method = LEAVE_ONE_OUT if own else ACROSS_GROUPS
+        method = LEAVE_ONE_OUT if trained_on else data.split.described("folds of {}")
     return HeldOut(alphas, np.concatenate(predictions), np.concatenate(truths), method)
 
 
-def is_grouped(data: Dataset) -> bool:
-    """Whether choices must, and can, be validated across groups."""
-    if data.groups is not None and data.groups.min() == data.groups.max():
-        warn("every row is in the same group, so choices are validated row by row; name more groups")
-        return False
-    return data.groups is not None
-
-
-def group_folds(data: Dataset, seed: int = 0) -> Iterator[tuple[Dataset, Array, Array]]:
-    """Each fold of whole groups, with a sample of its rows and their truth."""
-    folds = data.folds(FOLDS, seed)
-    for fold in np.unique(folds):
-        part = data.subset(folds == fold)
-        yield part, *part.sample(-(-SAMPLE_ROWS * part.n_rows // data.n_rows), seed)
+def fold_parts(data: Dataset) -> Iterator[tuple[Dataset, Array, Array]]:
+    """What each fold leaves out of training, with a sample of the rows that score it and their truth."""
+    for fold in data.folds():
+        scored = data.subset(fold.test)
+        yield data.subset(~fold.train), *scored.sample(-(-SAMPLE_ROWS * scored.n_rows // data.n_rows))
 
 
 def targets_of(truth: Array, n_outputs: int) -> Array:

@@ -7,9 +7,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from elmgen.data.blocks import with_blocks
+from elmgen.data.dataset import Dataset
 from elmgen.errors import ElmgenError, unknown
 from elmgen.model.variants import Calibration, Variants
-from elmgen.passes.novelty import Novelty, fit_novelty
+from elmgen.passes.novelty import FOLDS, Novelty, fit_novelty
 from elmgen.passes.readout_prior import ReadoutPrior, Scatter, check_readout, readout_prior
 from elmgen.passes.real import to_float32
 from elmgen.program import PRECISIONS, Distance, Program
@@ -97,8 +99,15 @@ class Statistics:
         return Statistics(variants, given_prior=prior, given_novelty=novelty)
 
 
+def novelty_of(data: Dataset) -> Novelty:
+    """Of rows that fit in memory."""
+    data = with_blocks(data, of_inputs=True)
+    folds = [fold for fold in data.folds(FOLDS) if fold.train.any() and fold.test.any()]
+    return fit_novelty(data.sample(data.n_rows)[0], folds, data.split.is_independent)
+
+
 def _make_novelty(data: Calibration) -> Novelty:
-    return fit_novelty(data.rows, data.truth if data.schema.classes else None)
+    return novelty_of(Dataset.described_by(data.schema, data.rows, data.truth))
 
 
 def _plain(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """A novelty score, and the scores of rows that it was not fitted to, from which thresholds are set."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,8 +15,8 @@ FALSE_ALARMS = 0.01
 FALSE_ALARMS_RANGE = (1e-9, 0.2)
 CONFIDENCE = 0.9
 FEWEST_ROWS = 50
+FOLDS = 4
 _PLENTIFUL_ROWS = 2000
-_FOLDS, _STRETCHES = 4, 40
 _KEPT_SHARE = 0.25
 _TAIL_SHARE = 0.1
 
@@ -92,36 +93,22 @@ def check_false_alarms(rate: float) -> float:
     return rate
 
 
-def fit_novelty(rows: Array, labels: Array | None = None, groups: Array | None = None) -> Novelty:
-    """`labels` are class indices. Rows that share one of `groups` are held out together."""
-    if len(rows) < FEWEST_ROWS:
+def fit_novelty(rows: Array, folds: Sequence[tuple[Array, Array]], independent: bool) -> Novelty:
+    """Each of `folds` is a mask of training rows and one of held-out rows."""
+    if len(rows) < FEWEST_ROWS or not folds:
         raise ElmgenError(f"a novelty score needs at least {FEWEST_ROWS} training rows, and has {len(rows)}")
     rows = np.asarray(rows, float)
-    scaling, folds = Scaling.of(rows), _folds(len(rows), labels, groups)
-    if len(rows) >= _PLENTIFUL_ROWS and groups is None:
+    scaling, (first, *others) = Scaling.of(rows), folds
+    if len(rows) >= _PLENTIFUL_ROWS and independent:
         # Half of the rows take no part in the fit, so their scores are exactly those of new rows.
-        clusters = count_clusters(rows[folds == 0], rows[folds == 2], scaling)
-        final = fit_density(rows[folds % 2 == 0], scaling, clusters)
-        surprise = final.surprise(rows[folds % 2 == 1])
+        fitted = first[1] | others[0][1]
+        clusters = count_clusters(rows[first[1]], rows[others[0][1]], scaling)
+        final = fit_density(rows[fitted], scaling, clusters)
+        surprise = final.surprise(rows[~fitted])
     else:
-        clusters = count_clusters(rows[folds > 0], rows[folds == 0], scaling)
+        clusters = count_clusters(rows[first[0]], rows[first[1]], scaling)
         final = fit_density(rows, scaling, clusters)
-        trials = ((fit_density(rows[folds != k], scaling, clusters), rows[folds == k]) for k in range(_FOLDS))
+        trials = ((fit_density(rows[train], scaling, clusters), rows[test]) for train, test in folds)
         surprise = np.concatenate([density.surprise(unseen) for density, unseen in trials])
     scores = np.sort(np.maximum(surprise - final.level, 1))[::-1]
     return Novelty(final.distance, scores[: math.ceil(_KEPT_SHARE * len(scores))].copy(), len(scores))
-
-
-def _folds(n_rows: int, labels: Array | None, groups: Array | None) -> Array:
-    """Whole stretches of each class: neighbours in a log are alike, and would vouch for each other."""
-    if groups is not None:
-        folds = np.unique(groups, return_inverse=True)[1] % _FOLDS
-        if np.bincount(folds, minlength=_FOLDS).min() >= n_rows / (4 * _FOLDS):
-            return np.asarray(folds)
-    order = np.arange(n_rows) if labels is None else np.argsort(labels, kind="stable")
-    stretches = min(
-        n_rows, _STRETCHES if labels is None else max(_STRETCHES, 3 * _FOLDS * (labels.max() + 1))
-    )
-    folds = np.empty(n_rows, int)
-    folds[order] = np.arange(n_rows) * stretches // n_rows % _FOLDS
-    return folds

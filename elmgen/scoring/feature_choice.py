@@ -14,6 +14,7 @@ from elmgen.codegen.features import FeaturesStage
 from elmgen.codegen.options import BuildOptions
 from elmgen.codegen.stage import Setting
 from elmgen.codegen.tally import prices_for
+from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
 from elmgen.errors import note
 from elmgen.model.front import featured, only
@@ -23,8 +24,9 @@ from elmgen.passes.windows import named_features, sample_scaling, taking
 from elmgen.program import Dense, Program, Scale
 from elmgen.program.window import CREST, CROSSINGS, FIRST_BAND, FREQUENCY, KURTOSIS, MEAN, PEAK, RMS, SKEWNESS
 from elmgen.targets import M4
+from elmgen.window import Window
 
-_ROWS, _FEWEST_ROWS, _FOLDS = 3000, 40, 5
+_ROWS, _FEWEST_ROWS = 3000, 40
 _NODES, _RIDGE = 96, 1e-3
 _MOST_FEATURES = 240  # past this, a group covers all the channels, so that the trials stay few
 # The share by which the error may grow, if that saved all the cycles. A class has a margin to spend.
@@ -51,17 +53,24 @@ _DROPPED = (
 )
 
 
-def learnable(rows: Dataset, fits: Callable[[Model], bool] | None = None) -> Dataset:
-    """What a learner is given: the rows as they are, or if they are windows, their useful features.
+def learnable(rows: Dataset) -> Dataset:
+    """What a learner is given: the rows as they are, or if they are windows, their useful features."""
+    return rows if rows.window is None else useful_features(with_blocks(featured(rows)))
 
-    `fits` says whether a model is within a budget, in which the features must leave room for a linear one.
-    """
-    if rows.window is None:
-        return rows
-    features = featured(rows)
-    if rows.window.features or rows.n_rows < _FEWEST_ROWS:
+
+def is_chosen(window: Window | None) -> bool:
+    """Whether the labels will decide which features of such a window a model takes."""
+    return window is not None and not window.features
+
+
+def useful_features(features: Dataset, fits: Callable[[Model], bool] | None = None) -> Dataset:
+    """`fits` says whether a model is in a budget, where the features must leave room for a linear one."""
+    assert features.front is not None
+    if not is_chosen(features.front.schema.window) or features.n_rows < _FEWEST_ROWS:
         return features
     trials = _Trials(features)
+    if not trials.scored.any():
+        return features
     kept, reason = _earning(trials), "did not earn their cycles"
     if fits and not fits(trials.linear_model(kept)):
         # From the start again: a cheap feature that the spectrum made needless may now be the best there is.
@@ -116,7 +125,8 @@ class _Trials:
         self.features, samples = features, features.front.schema
         self.op, self._scaling = named_features(samples, features.input_names), sample_scaling(samples)
         some = features.evenly(_ROWS)
-        (self._rows, self._truth), self._folds = some.sample(_ROWS), some.folds(_FOLDS)
+        (self._rows, self._truth), self._folds = some.sample(_ROWS), some.folds()
+        self.scored = np.any([fold.test for fold in self._folds], axis=0)
         self._scale = _standardizer(self._rows)
         targets = np.eye(features.n_outputs)[self._truth] if features.classes else self._truth
         self._target_scale = _standardizer(targets)
@@ -144,14 +154,17 @@ class _Trials:
         design = np.hstack([inputs, nodes, np.ones((len(inputs), 1))])
         gram, moments = design.T @ design, design.T @ self._targets
         predicted = np.empty_like(self._targets)
-        for aside in (self._folds == fold for fold in np.unique(self._folds)):
+        for aside in (~fold.train for fold in self._folds):
             part = design[aside]
             rest = gram - part.T @ part, moments - part.T @ self._targets[aside]
             predicted[aside] = part @ self._solve(*rest)
-        error = float(np.sqrt(np.mean((predicted - self._targets) ** 2) / max(self._targets.var(), 1e-30)))
+        squares = np.square(predicted - self._targets)[self.scored]
+        error = float(np.sqrt(squares.mean() / max(self._targets.var(), 1e-30)))
         if not self.features.classes:
             return _Loss(error, 0)
-        return _Loss(error, float(np.mean(self._unscaled(predicted).argmax(axis=1) != self._truth)))
+        return _Loss(
+            error, float((self._unscaled(predicted).argmax(axis=1) != self._truth)[self.scored].mean())
+        )
 
     def linear_model(self, kept: Array) -> Model:
         rows, scale = self._rows[:, kept], Scale(self._scale.offset[kept], self._scale.gain[kept])

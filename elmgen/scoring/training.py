@@ -10,16 +10,15 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from elmgen.arrays import Array
+from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
 from elmgen.data.training_files import TrainingData
 from elmgen.errors import ElmgenError, ElmgenWarning, note, warn
+from elmgen.model.front import featured
 from elmgen.model.model import Model
+from elmgen.scoring.feature_choice import is_chosen
 from elmgen.scoring.metrics import predictions, scores
 
-_SHARE = 0.2
-_FOLDS = 5
-_SCARCE_ROWS = 1000  # below this, one split would give too noisy a score
 _PLENTIFUL_ROWS = 20_000  # from here on, a second fit costs more than it tells
 _FEWEST_ROWS = 5
 # With these, a learner's own cross-validation has seen the rows' labels, or scores against altered ones.
@@ -36,7 +35,7 @@ class Learner(Protocol):
 class Search(Protocol):
     """A learner that sets rows aside itself, and leaves its own score in its report."""
 
-    def fit_split(self, dataset: Dataset, split: str, share: float | None, entry: str | None) -> Any: ...
+    def fit_split(self, dataset: Dataset, share: float | None, entry: str | None) -> Any: ...
 
 
 def train(
@@ -55,11 +54,13 @@ def train(
     """
     if validation is not None and not 0 <= validation <= 0.5:
         raise ElmgenError(f"the share of validation rows must be from 0 to 0.5, not {validation}")
-    unfitted = copy.deepcopy(learner)
+    unfitted, rows = copy.deepcopy(learner), data.train
     if isinstance(learner, Search):
-        learner.fit_split(data.train, data.split, validation or None, entry)
+        learner.fit_split(rows, validation or None, entry)
     else:
-        learner.fit_dataset(data.train)
+        if validation != 0 and data.test is None:
+            rows = replace(rows, split=with_blocks(featured(rows) if rows.window else rows).split)
+        learner.fit_dataset(rows)
     model, held_out = learner.model_, None
     if data.test is not None:
         held_out = {
@@ -69,16 +70,20 @@ def train(
     elif validation != 0 and isinstance(learner, Search):
         held_out = model.report["held_out"]
     elif validation != 0:
-        if validation is None and data.train.n_rows >= _PLENTIFUL_ROWS and data.split != "time":
-            held_out = _learners_own_score(data.train, learner)
-        held_out = held_out or _validate(data, unfitted, validation, seed)
+        if validation is None and rows.n_rows >= _PLENTIFUL_ROWS and rows.split.by != "time":
+            held_out = _learners_own_score(rows, learner)
+        held_out = held_out or _validate(rows, unfitted, validation, seed)
     report = {**model.report, "training_rows": data.train.n_rows, "held_out": held_out}
     return replace(model, report=report, entry=entry or model.entry)
 
 
 def _learners_own_score(rows: Dataset, learner: Learner) -> dict[str, Any] | None:
     held, settings = getattr(learner, "held_out_", None), learner.model_.report.get("settings", {})
-    if held is None or any(settings.get(name) is not None for name in _FLATTERING_SETTINGS):
+    if (
+        held is None
+        or is_chosen(rows.window)
+        or any(settings.get(name) is not None for name in _FLATTERING_SETTINGS)
+    ):
         return None
     truth, predicted = held.targets, held.predictions[:, 0]
     if rows.classes:
@@ -86,18 +91,17 @@ def _learners_own_score(rows: Dataset, learner: Learner) -> dict[str, Any] | Non
     return {"method": f"cross-validated, {held.method}", **scores(rows, truth, predicted)}
 
 
-def _validate(data: TrainingData, learner: Learner, share: float | None, seed: int) -> dict[str, Any] | None:
-    rows = data.train
+def _validate(rows: Dataset, learner: Learner, share: float | None, seed: int) -> dict[str, Any] | None:
     if rows.n_rows < _FEWEST_ROWS:
         note(f"{rows.n_rows} rows are too few to set any aside, so the model has no score")
         return None
-    method, masks = validation_rows(rows, data.split, share, seed)
+    method, folds = rows.validation(share, seed)
+    if not folds:
+        warn("no rows lie apart from all the others, so none can be held out and the model has no score")
+        return None
     predicted = np.empty_like(rows.truth)
-    for aside in masks:
-        if aside.all() or not aside.any():
-            warn(f"the rows cannot be split by {data.split}, so the model has no score")
-            return None
-        rest, trial = rows.subset(~aside), copy.deepcopy(learner)
+    for kept, aside in folds:
+        rest, trial = rows.subset(kept), copy.deepcopy(learner)
         try:
             with quietly():
                 trial.fit_dataset(rest)
@@ -109,26 +113,8 @@ def _validate(data: TrainingData, learner: Learner, share: float | None, seed: i
                 f"class {rows.classes[unseen[0]]!r} occurs only among validation rows, which lowers the score"
             )
         predicted[aside] = predictions(trial.model_, replace(rows.subset(aside), given_fill=rest.schema.fill))
-    scored = np.any(masks, axis=0)
+    scored = np.any([fold.test for fold in folds], axis=0)
     return {"method": method, **scores(rows, rows.truth[scored], predicted[scored])}
-
-
-def validation_rows(rows: Dataset, split: str, share: float | None, seed: int) -> tuple[str, list[Array]]:
-    """In words, and as one mask for each fit."""
-    if split == "time":
-        assert rows.groups is not None
-        first = np.quantile(rows.groups, 1 - (share or _SHARE), method="higher")
-        return "the latest rows", [rows.groups >= max(first, rows.groups.min() + 1)]
-    if share is None and rows.n_rows < _SCARCE_ROWS:
-        folds = rows.folds(_FOLDS, seed)
-        masks = [folds == fold for fold in np.unique(folds)]
-        return f"{len(masks)}-fold cross-validation" + " by group" * (split == "group"), masks
-    share = share or _SHARE
-    # Dealing rows into many folds and taking every few gives any share, and keeps the classes in proportion.
-    k = round(1 / share) if split == "group" else min(100, rows.n_rows)
-    taken = np.linspace(0, k, max(1, round(share * k)), endpoint=False).astype(int)
-    method = "whole groups set aside" if split == "group" else "rows set aside at random"
-    return method, [np.isin(rows.folds(k, seed), taken)]
 
 
 @contextmanager

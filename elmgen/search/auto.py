@@ -7,15 +7,18 @@ from inspect import signature
 from typing import Any, Self
 
 from elmgen.arrays import Array
+from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
+from elmgen.data.matrix import Inputs
 from elmgen.errors import ElmgenError
 from elmgen.learners.base import Learner
 from elmgen.learners.seen import Seen
 from elmgen.learners.settings import require_amount, require_count, require_flags
-from elmgen.learners.validation import is_grouped
+from elmgen.model.front import featured
 from elmgen.model.model import Model
 from elmgen.program import Program
-from elmgen.scoring.feature_choice import learnable
+from elmgen.scoring.feature_choice import is_chosen, useful_features
+from elmgen.search.candidates import Families
 from elmgen.search.limits import Limits
 from elmgen.search.pricing import Pricer
 from elmgen.search.problem import Problem
@@ -73,8 +76,8 @@ class Auto(Learner):
         self.task = task
         self.entry = entry
 
-    def fit_split(self, dataset: Dataset, split: str, share: float | None, entry: str | None = None) -> Self:
-        """Fit, with validation rows set aside at "random", by "group" or by "time"."""
+    def fit_split(self, dataset: Dataset, share: float | None, entry: str | None = None) -> Self:
+        """Fit, comparing models on that share of the rows, or on as many as the comparison needs."""
         settings = self._settings()
         require_count("seed", self.seed, 0)
         require_flags(closed_form=self.closed_form, elm_only=self.elm_only)
@@ -86,10 +89,17 @@ class Auto(Learner):
         def fits(model: Model) -> bool:
             return limits.price(replace(model, entry=entry or self.entry or model.entry)).fits
 
-        dataset = learnable(dataset, fits)
+        def rechoose(rows: Dataset) -> Inputs:
+            return useful_features(replace(rows, inputs=every.inputs), fits).inputs
+
+        window = dataset.window
+        every = with_blocks(featured(dataset) if window else dataset)
+        dataset = useful_features(every, fits) if window else every
         seen = Seen.of(dataset)
-        problem = Problem(dataset, seen, split, share, self.effort, self.seed)
-        model = search(problem, Pricer(limits, seen, entry or self.entry), self.closed_form, self.elm_only)
+        problem = Problem(dataset, seen, share, self.effort, self.seed)
+        families = Families(self.closed_form or self.elm_only, self.elm_only)
+        pricer = Pricer(limits, seen, entry or self.entry)
+        model = search(problem, pricer, families, rechoose if is_chosen(window) else None)
         self._changed(seen)
         self._found, self._known_sharpness, self._fitted_with = model, model.sharpness, settings
         return self
@@ -111,7 +121,7 @@ class Auto(Learner):
         return data
 
     def _fit(self, data: Dataset) -> None:
-        self.fit_split(data, "group" if is_grouped(data) else "random", None)
+        self.fit_split(data, None)
 
     def _add(self, data: Dataset) -> None:
         raise ElmgenError("a search needs all its rows at once; use fit, or partial_fit of Linear or ELM")

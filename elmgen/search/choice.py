@@ -1,7 +1,7 @@
 """Choosing among candidates, and scoring that choice without flattering it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
@@ -19,6 +19,7 @@ _STANDARD_ERRORS = 2
 _NARROWEST_TIE, _WIDEST_TIE = 0.02, 0.1
 _BUDGETED_TIE = 0.002
 _NEGLIGIBLE_CLASS_LOSS, _NEGLIGIBLE_SQUARED_ERROR = 1e-3, 1e-12
+_WILD_SHARE, _WILD_LOSS = 0.005, 10
 _PARTS = 10
 
 
@@ -29,6 +30,8 @@ class Candidate:
     price: Price
     finals: Callable[[], Iterator[Model]]
     """Its fit on all the rows, then narrower ones, in case that has outgrown the budget."""
+    fit: str = ""
+    """What tells it from another of the same kind and shape."""
 
     @property
     def loss(self) -> float:
@@ -44,13 +47,21 @@ class Candidate:
         return self.verdict.predicted.ndim == 2 and self.loss < _NEGLIGIBLE_SQUARED_ERROR
 
 
-def choose(candidates: Sequence[Candidate], budgeted: bool, rows: Array | slice = slice(None)) -> Candidate:
-    """The cheapest that is within noise of the best; with a budget to spend, the best."""
+def choose(
+    candidates: Sequence[Candidate], budgeted: bool, held: Dataset, rows: Array | slice = slice(None)
+) -> Candidate:
+    """The cheapest that is within noise of the best; with a budget to spend, the best.
+
+    They are compared on these `rows` of the `held` ones.
+    """
     losses = np.array([candidate.verdict.losses[rows] for candidate in candidates])
+    if not held.classes:
+        losses[:, _wild_rows(losses)] = 0
     means = losses.mean(axis=1)
     place = int(means.argmin())
     best, least = candidates[place], means[place]
-    noise = _STANDARD_ERRORS * (losses - losses[place]).std(axis=1) / np.sqrt(losses.shape[1])
+    blocks = None if held.split.blocks is None else held.split.blocks[rows]
+    noise = _STANDARD_ERRORS * _standard_errors(losses - losses[place], blocks)
 
     def within(slack: Array | float) -> list[Candidate]:
         return list(compress(candidates, means <= least + slack))
@@ -67,19 +78,37 @@ def choose(candidates: Sequence[Candidate], budgeted: bool, rows: Array | slice 
     )
 
 
+def _wild_rows(losses: Array) -> Array:
+    """The few rows that most candidates get very wrong. Which is least wrong there is luck."""
+    usual = np.median(losses, axis=0)
+    ordinary = np.quantile(usual, 1 - _WILD_SHARE, method="lower")
+    return np.asarray(usual > _WILD_LOSS * ordinary)
+
+
+def _standard_errors(differences: Array, blocks: Array | None) -> Array:
+    """Of the mean of each row. The rows of a block err together, so a block counts as one draw."""
+    centred = differences - differences.mean(axis=1, keepdims=True)
+    by_row = np.sqrt(np.square(centred).sum(axis=1)) / centred.shape[1]
+    if blocks is None:
+        return np.asarray(by_row)
+    member = np.unique(blocks, return_inverse=True)[1]
+    sums = np.array([np.bincount(member, each) for each in centred])
+    variances = np.square(sums).sum(axis=1) * sums.shape[1] / max(sums.shape[1] - 1, 1)
+    return np.asarray(np.maximum(by_row, np.sqrt(variances) / centred.shape[1]))
+
+
 def _simplicity(candidate: Candidate) -> tuple[bool, int]:
     return candidate.kind != LINEAR, candidate.price.cost.mean_cycles
 
 
-def impartial_predictions(candidates: Sequence[Candidate], budgeted: bool, held: Dataset, seed: int) -> Array:
-    """Each part of the validation rows, as predicted by the candidate that the other parts choose."""
-    if held.groups is not None and not np.ptp(held.groups):
-        held = replace(held, groups=None)
-    parts, predicted = held.folds(_PARTS, seed), candidates[0].verdict.predicted.copy()
-    for part in np.unique(parts) if parts.any() else ():
+def impartial_choices(
+    candidates: Sequence[Candidate], budgeted: bool, held: Dataset, seed: int
+) -> Iterator[tuple[Array, Candidate]]:
+    """Each part of the validation rows, as a mask, with the candidate that the other parts choose."""
+    parts = held.split.fold_numbers(held.n_rows, _PARTS, seed)
+    for part in np.unique(parts):
         own = parts == part
-        predicted[own] = choose(candidates, budgeted, ~own).verdict.predicted[own]
-    return predicted
+        yield own, candidates[0] if own.all() else choose(candidates, budgeted, held, ~own)
 
 
 def frontier(candidates: Sequence[Candidate]) -> list[Candidate]:

@@ -13,6 +13,7 @@ from elmgen.model.model import Model
 from elmgen.program import Op, Program
 from elmgen.scoring.training import quietly
 from elmgen.search.choice import LINEAR, Candidate
+from elmgen.search.discriminant import discriminant
 from elmgen.search.limits import Price
 from elmgen.search.pricing import Pricer
 from elmgen.search.problem import Problem, Verdict
@@ -28,7 +29,8 @@ _QUICK_COMPONENTS, _THOROUGH_COMPONENTS = (32,), (8, 16, 32, 64)
 
 
 def linear_fit(data: Dataset, degree: int, entry: str | None) -> Linear:
-    alpha = "cv" if data.n_rows < _ROWS_PER_TERM * _terms(data, degree) else None
+    draws = data.n_rows if data.split.blocks is None else len(np.unique(data.split.blocks))
+    alpha = "cv" if draws < _ROWS_PER_TERM * _terms(data, degree) else None
     return Linear(alpha, degree=degree, entry=entry).fit_dataset(data)
 
 
@@ -39,13 +41,31 @@ def polynomials(problem: Problem, pricer: Pricer) -> Iterator[Candidate]:
         terms = _terms(data, degree)
         if degree > 1 and not _terms(data, 1) < terms <= min(_MOST_TERMS, data.n_rows // 2):
             return
+        trial_rows = list(problem.trial_rows(terms))
         with quietly():
-            programs = [linear_fit(rows, degree, None).program_ for rows in problem.trial_rows(terms)]
+            programs = [linear_fit(rows, degree, None).program_ for rows in trial_rows]
         kind = LINEAR if degree == 1 else f"degree-{degree} polynomial"
         finals = partial(_final_polynomial, problem.whole, degree, pricer.entry)
         candidate = Candidate(kind, _verdict(problem, programs), pricer.trial(programs[0]), finals)
         if degree == 1 or candidate.is_exact or _stays_tame(programs[0], data):
             yield candidate
+            if problem.has_rare_class:
+                yield _as_discriminant(candidate, programs, trial_rows, problem, pricer)
+
+
+def _as_discriminant(
+    candidate: Candidate,
+    programs: Sequence[Program],
+    rows: Sequence[Dataset],
+    problem: Problem,
+    pricer: Pricer,
+) -> Candidate:
+    def finals() -> Iterator[Model]:
+        return (pricer.model(discriminant(model.program.body, problem.whole)) for model in candidate.finals())
+
+    programs = [*map(discriminant, programs, rows)]
+    verdict, price = _verdict(problem, programs), pricer.trial(programs[0])
+    return Candidate(candidate.kind, verdict, price, finals, "discriminant")
 
 
 def _stays_tame(program: Program, data: Dataset) -> bool:
@@ -77,11 +97,14 @@ def selected_elms(problem: Problem, pricer: Pricer, thorough: bool) -> Iterator[
     widths = widths_from(min(pool, problem.data.n_rows) // 2)
     for front in _fronts(problem, _THOROUGH_COMPONENTS if thorough else _QUICK_COMPONENTS):
         select = partial(Selection, front=front, pool=pool, most=widths[0], seed=problem.seed)
-        selections = [select(rows) for rows in problem.trial_rows(pool // 2)]
+        trial_rows = list(problem.trial_rows(pool // 2))
+        selections = [select(rows) for rows in trial_rows]
         for width, price in _priced_widths(selections[0], widths, 1.4 if thorough else 3, pricer):
-            verdict = _verdict(problem, [selection.program(width) for selection in selections])
+            programs = [selection.program(width) for selection in selections]
             finals = partial(_final_elms, partial(select, problem.whole), width, pricer)
-            yield Candidate("selected ELM", verdict, price, finals)
+            yield (candidate := Candidate("selected ELM", _verdict(problem, programs), price, finals))
+            if problem.has_rare_class:
+                yield _as_discriminant(candidate, programs, trial_rows, problem, pricer)
 
 
 def _priced_widths(

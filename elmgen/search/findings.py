@@ -5,7 +5,7 @@ from typing import Any
 
 from elmgen.model.model import Model
 from elmgen.scoring.metrics import scores
-from elmgen.search.choice import Candidate, frontier, impartial_predictions
+from elmgen.search.choice import Candidate, frontier
 from elmgen.search.limits import Limits, Price
 from elmgen.search.problem import Problem
 
@@ -20,7 +20,7 @@ def findings(
         "budget": dict(limits.budget),
         "unit": built.count_unit,
         "function": built.function(built.entry),
-        "method": problem.validation[0],
+        "method": problem.validation.method,
         "rows": problem.held.n_rows,
         "tried": len(tried),
         "model": {"kind": chosen.kind, **_figures(limits.price(model))},
@@ -31,13 +31,6 @@ def findings(
             if each in shown
         ],
     }
-
-
-def impartial_score(problem: Problem, rivals: Sequence[Candidate], budgeted: bool) -> dict[str, Any]:
-    held = problem.held
-    predicted = impartial_predictions(rivals, budgeted, held, problem.seed)
-    method = f"{problem.validation[0]}; no row helped to choose the model that scores it"
-    return {"method": method, **scores(held, held.truth, predicted)}
 
 
 def standing_of(problem: Problem, tried: Sequence[Candidate]) -> str:

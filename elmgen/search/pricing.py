@@ -5,7 +5,8 @@ from functools import cached_property
 
 from elmgen.learners.seen import Seen
 from elmgen.model.model import Model
-from elmgen.passes.novelty import Novelty, fit_novelty
+from elmgen.model.statistics import novelty_of
+from elmgen.passes.novelty import Novelty
 from elmgen.program import Program
 from elmgen.search.limits import Limits, Price
 
@@ -35,4 +36,4 @@ class Pricer:
     @cached_property
     def _novelty(self) -> Novelty:
         """It depends on the rows alone, so all candidates share it."""
-        return fit_novelty(self.seen.rows, self.seen.truth if self.seen.schema.classes else None)
+        return novelty_of(self.seen.sample)

@@ -9,21 +9,21 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.data.dataset import Dataset
+from elmgen.data.split import Fold, Split, Validation, folds_for_rows
 from elmgen.learners.elm.pilot import components_of
 from elmgen.learners.forward import encoder, forward_blocks
 from elmgen.learners.pca import Components
 from elmgen.learners.seen import Seen
-from elmgen.learners.validation import FOLDS, fit_sharpness, targets_of
+from elmgen.learners.validation import fit_sharpness, targets_of
 from elmgen.passes.ranges import shares_scale
 from elmgen.program import Dense, Op, Program
-from elmgen.scoring.training import validation_rows
 from elmgen.search.net import REAL, Net, to_probabilities
 
 FEWEST_ROWS = 10
-_ENOUGH_HELD_ROWS, _FEW_GROUPS = 1200, 20
-_PLENTIFUL_ROWS, _PLENTIFUL_SHARE = 30_000, 0.1
+OVERLAPPING = "rows that overlap"
 _MOST_ROWS, _MOST_CELLS = 250_000, 1 << 26
 _TRIAL_PRODUCTS, _FEWEST_TRIAL_ROWS = 2e10, 2000
+_RARE, _FEWEST_TO_FIND = 0.1, 5  # of an even share of the rows; rows
 _MANY_INPUTS = 32
 _FEWEST_COMPONENTS, _MOST_COMPONENTS = 128, 256
 _VARIANCE_WANTED, _VARIANCE_NEEDED = 0.95, 0.9
@@ -39,28 +39,10 @@ class Verdict(NamedTuple):
     sharpness: float
 
 
-def held_rows(data: Dataset, split: str, share: float | None, seed: int) -> tuple[str, list[Array]]:
-    """In words, and as one mask for each fit: as many folds as give a steady comparison."""
-    n_groups = 0 if data.groups is None else len(np.unique(data.groups))
-    if n_groups < 2:
-        data, split = replace(data, groups=None), "random"
-    if share is None and data.n_rows >= _PLENTIFUL_ROWS:
-        share = _PLENTIFUL_SHARE
-    # The rows of a group are alike, so a fold of a few groups says little however many rows it has.
-    few_groups = split == "group" and data.front is None and n_groups <= _FEW_GROUPS
-    wanted = FOLDS if few_groups else _folds_for(data.n_rows)
-    if share is not None or split == "time" or wanted == 1:
-        method, masks = validation_rows(data, split, share, seed)
-        if masks[0].any() and not masks[0].all():
-            return method, masks
-    folds = data.folds(FOLDS, seed)
-    masks = [folds == fold for fold in np.unique(folds)][:wanted]
-    count = f"{len(masks)} of " * bool(len(masks) <= folds.max())
-    return f"{count}{folds.max() + 1} folds" + " of whole groups" * (split != "random"), masks
-
-
-def _folds_for(n_rows: int) -> int:
-    return min(FOLDS, -(-FOLDS * _ENOUGH_HELD_ROWS // n_rows))
+def validation_of(data: Dataset, share: float | None, seed: int) -> Validation:
+    """Models must be compared on some rows, even if none lie apart from the others."""
+    found = data.validation(share, seed)
+    return found if found.folds else replace(data, split=Split(unit=OVERLAPPING)).validation(None, seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,14 +51,26 @@ class Problem:
 
     whole: Dataset
     seen: Seen
-    split: str
     share: float | None
     effort: float
     seed: int
+    only_fold: int | None = None
+    """Set where the search is repeated for one of its folds."""
 
     @property
     def classify(self) -> bool:
         return bool(self.whole.classes)
+
+    @cached_property
+    def class_weights(self) -> Array:
+        """For a row of each class. A rare class weighs more, or finding it would be lost in the noise."""
+        counts = np.bincount(self.whole.truth, minlength=self.whole.n_outputs)
+        least = _RARE * self.whole.n_rows / len(counts)
+        return np.where(counts >= _FEWEST_TO_FIND, np.maximum(least / np.maximum(counts, 1), 1), 1)
+
+    @property
+    def has_rare_class(self) -> bool:
+        return self.classify and bool((self.class_weights > 1).any())
 
     @cached_property
     def data(self) -> Dataset:
@@ -85,33 +79,34 @@ class Problem:
         return self.whole.at_most(min(_MOST_ROWS, _MOST_CELLS // cells), self.seed)
 
     @cached_property
-    def validation(self) -> tuple[str, list[Array]]:
-        return held_rows(self.data, self.split, self.share, self.seed)
+    def validation(self) -> Validation:
+        return validation_of(self.data, self.share, self.seed)
 
     @property
-    def masks(self) -> list[Array]:
-        return self.validation[1]
+    def folds(self) -> list[Fold]:
+        folds = self.validation.folds
+        return folds if self.only_fold is None else [folds[self.only_fold]]
 
     @property
     def fold_share(self) -> float:
-        """Where groups call for more folds than the rows alone would, the folds share the same work."""
-        return min(1.0, _folds_for(self.data.n_rows) / len(self.masks))
+        """Where blocks or rare classes call for more folds than the rows alone would, they share the work."""
+        return min(1.0, folds_for_rows(self.data.n_rows) / len(self.validation.folds))
 
     def trial_rows(self, columns: int) -> Iterator[Dataset]:
         """For each fold, as many of its training rows as a least-squares fit of this width can afford."""
         most = max(_FEWEST_TRIAL_ROWS, int(self.fold_share**2 * _TRIAL_PRODUCTS / columns**2))
-        return (self.data.subset(~mask).at_most(most, self.seed) for mask in self.masks)
+        return (self.data.subset(fold.train).at_most(most, self.seed) for fold in self.folds)
 
     @cached_property
     def held(self) -> Dataset:
         """The validation rows, fold after fold."""
-        return self.data.subset(np.concatenate([np.flatnonzero(mask) for mask in self.masks]))
+        return self.data.subset(np.concatenate([np.flatnonzero(fold.test) for fold in self.folds]))
 
     @cached_property
     def held_inputs(self) -> list[Array]:
         """Of each fold, in the user's units."""
         rows, _ = self.held.sample(self.held.n_rows)
-        return np.split(rows, np.cumsum([mask.sum() for mask in self.masks])[:-1])
+        return np.split(rows, np.cumsum([fold.test.sum() for fold in self.folds])[:-1])
 
     @cached_property
     def encoding(self) -> list[Op]:
@@ -187,4 +182,4 @@ class Problem:
         unit = float(-np.median(behind.mean(axis=1))) + 1e-6  # brings logits to the scale of a ridge's scores
         sharpness = fit_sharpness(1 + behind / unit, indicators) / unit
         losses = np.square(to_probabilities(sharpness * behind) - indicators).sum(axis=1)
-        return Verdict(losses, outputs.argmax(axis=1), sharpness)
+        return Verdict(losses * self.class_weights[truth], outputs.argmax(axis=1), sharpness)

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import pairwise
 
@@ -42,8 +43,10 @@ class Refinery:
         """Least squares on indicators can miss classes that a plane does separate."""
         trainer, rng = self._trainer, stream(self._problem.seed, "softmax")
         start = trainer.fresh((), rng)
-        nets = [self._train(start, trainer.real(~mask), _LONG_STEPS, rng) for mask in self._problem.masks]
-        return self._candidate(nets)
+        nets = [
+            self._train(start, trainer.real(fold.train), _LONG_STEPS, rng) for fold in self._problem.folds
+        ]
+        return replace(self._candidate(nets), fit="softmax")
 
     def teacher(self) -> Candidate:
         return self._candidate([teacher.net for teacher in self._teachers])
@@ -66,14 +69,14 @@ class Refinery:
 
     @cached_property
     def _teachers(self) -> list[Teacher]:
-        return [Teacher.of_fold(self._trainer, fold) for fold in range(len(self._problem.masks))]
+        return [Teacher.of_fold(self._trainer, fold) for fold in range(len(self._problem.folds))]
 
     @cached_property
     def _lessons(self) -> list[Lessons]:
         problem, rng = self._problem, stream(self._problem.seed, "lessons")
         return [
-            lessons_of([teacher], self._trainer.real(~mask), problem.classify, rng)
-            for teacher, mask in zip(self._teachers, problem.masks, strict=True)
+            lessons_of([teacher], self._trainer.real(fold.train), problem.classify, rng)
+            for teacher, fold in zip(self._teachers, problem.folds, strict=True)
         ]
 
     def _ladder(self, nets: list[Net], rng: Generator) -> Iterator[Candidate]:
@@ -113,7 +116,9 @@ class Refinery:
 
     def _candidate(self, nets: Sequence[Net]) -> Candidate:
         problem, first = self._problem, nets[0]
-        outputs = [net.outputs(problem.rows[mask]) for net, mask in zip(nets, problem.masks, strict=True)]
+        outputs = [
+            net.outputs(problem.rows[test]) for net, (_, test) in zip(nets, problem.folds, strict=True)
+        ]
         verdict = problem.judge(problem.in_user_units(np.concatenate(outputs)), problem.held.truth)
         kind = (LINEAR, *NETWORKS)[len(first.widths) - first.projected]
         return Candidate(

@@ -9,19 +9,19 @@ from elmgen.data.progress import progress_bar
 from elmgen.errors import ElmgenError, note
 from elmgen.model.budget import as_options
 from elmgen.model.model import Model
-from elmgen.search.choice import LINEAR, NETWORKS, Candidate, choose
-from elmgen.search.closed_form import linear_fit, polynomials, selected_elms
-from elmgen.search.findings import findings, impartial_score, standing_of
+from elmgen.search.candidates import Families, candidates
+from elmgen.search.choice import NETWORKS, Candidate, choose
+from elmgen.search.closed_form import linear_fit
+from elmgen.search.findings import findings, standing_of
+from elmgen.search.impartial import Rechoose, impartial_score
 from elmgen.search.limits import Price
 from elmgen.search.pricing import Pricer
 from elmgen.search.problem import FEWEST_ROWS, Problem
-from elmgen.search.refinement import Refinery
 
-_LEAST_INPUT_SHARE = 0.1
 _MODELS_TO_A_NOTE = 10
 
 
-def search(problem: Problem, pricer: Pricer, closed_form: bool, elm_only: bool) -> Model:
+def search(problem: Problem, pricer: Pricer, families: Families, rechoose: Rechoose | None = None) -> Model:
     """The chosen model, fitted to all the rows. Its report holds "search" and "held_out"."""
     limits, n_rows = pricer.limits, problem.whole.n_rows
     if n_rows < FEWEST_ROWS:
@@ -31,24 +31,23 @@ def search(problem: Problem, pricer: Pricer, closed_form: bool, elm_only: bool) 
 
     tried: list[Candidate] = []
     with progress_bar("Searching", None, " models") as bar, _one_thread():
-        for candidate in _candidates(problem, pricer, closed_form or elm_only, elm_only, tried):
+        for candidate in candidates(problem, pricer, families):
             tried.append(candidate)
             standing = standing_of(problem, tried)
             bar.set_postfix_str(standing, refresh=False)
             bar.update()
             if bar.disable and len(tried) % _MODELS_TO_A_NOTE == 0:  # a log shows no bar
                 note(f"tried {len(tried)} models; {standing}")
-            if candidate.is_exact and candidate.price.fits:
-                break
         bar.set_description("Fitting all the rows")
-        chosen, rivals, model = _finish(tried, pricer)
+        chosen, rivals, model = _finish(tried, problem, pricer)
+        held_out = impartial_score(problem, pricer, families, rivals, rechoose)
 
     if problem.data is not problem.whole and chosen.kind in NETWORKS:
         note(f"the network learnt from {problem.data.n_rows:,} of the rows, drawn at random")
     report = {
         **model.report,
         "search": findings(problem, limits, tried, chosen, model),
-        "held_out": impartial_score(problem, rivals, bool(limits.budget)),
+        "held_out": held_out,
     }
     return limits.imposed(replace(model, report=report, sharpness=chosen.verdict.sharpness))
 
@@ -61,30 +60,9 @@ def _one_thread() -> AbstractContextManager[Any]:
     return limit
 
 
-def _candidates(
-    problem: Problem, pricer: Pricer, closed_form: bool, elm_only: bool, tried: Sequence[Candidate]
-) -> Iterator[Candidate]:
-    """The caller adds each to `tried`."""
-    if not elm_only:
-        yield from polynomials(problem, pricer)
-    yield from selected_elms(problem, pricer, thorough=closed_form)
-    if closed_form or not any(each.price.fits for each in tried):
-        return
-    budget, linear = pricer.limits.budget, tried[0].price.cost
-    skipping_counts = budget.keys() <= {"mean_cycles", "ram"}
-    share = max(_LEAST_INPUT_SHARE, linear.mean_cycles / linear.worst_cycles) if skipping_counts else 1
-    refinery = Refinery(problem, pricer, share)
-    if problem.classify:
-        yield refinery.softmax_linear()
-    yield refinery.teacher()
-    leader = choose(tried, bool(budget))
-    if leader.kind == LINEAR and leader.price.fits:
-        return  # no student would beat it where the teacher does not
-    yield from refinery.two_layers()
-    yield from refinery.one_layer()
-
-
-def _finish(tried: Sequence[Candidate], pricer: Pricer) -> tuple[Candidate, list[Candidate], Model]:
+def _finish(
+    tried: Sequence[Candidate], problem: Problem, pricer: Pricer
+) -> tuple[Candidate, list[Candidate], Model]:
     """The choice, those that it was chosen from, and its final fit."""
     limits = pricer.limits
     rivals = [each for each in tried if each.price.fits]
@@ -92,7 +70,7 @@ def _finish(tried: Sequence[Candidate], pricer: Pricer) -> tuple[Candidate, list
     while True:
         last_resort = not rivals
         rivals = rivals or [smallest]
-        chosen = choose(rivals, bool(limits.budget))
+        chosen = choose(rivals, bool(limits.budget), problem.held)
         model, fits = _first_to_fit(chosen.finals(), pricer)
         if fits:
             return chosen, rivals, model

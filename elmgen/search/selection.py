@@ -50,7 +50,9 @@ class Selection:
         hidden = random_layer(forward(front, seen.rows), pool, scheme="normal", seed=seed)
         self._network = Network.of(front, hidden, seen.sample)
         self._gram = self._network.gram(data)
-        checked = validate(self._network, self._gram, seen.sample, None, grouped=False)
+        checked = validate(
+            self._network, self._gram, seen.sample if data.split.is_independent else data, None
+        )
         self._pool_alpha = float(checked.held.alphas[0])
         self._order = greedy_order(self._gram, pool, most, self._alpha(most // 4))
 

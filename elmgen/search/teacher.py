@@ -29,7 +29,7 @@ class Teacher(NamedTuple):
     @staticmethod
     def of_fold(trainer: Trainer, fold: int) -> "Teacher":
         """Tuned and trained without the fold's validation rows, which can then score it fairly."""
-        own = np.flatnonzero(~trainer.problem.masks[fold])
+        own = np.flatnonzero(trainer.problem.folds[fold].train)
         (gains, penalty), rng = (
             tuned(trainer, own, str(fold)),
             stream(trainer.problem.seed, "teacher", str(fold)),

@@ -9,7 +9,7 @@ from elmgen.arrays import Array
 from elmgen.learners.random_layer import stream
 from elmgen.search.net import REAL, Net
 from elmgen.search.optimiser import Penalty
-from elmgen.search.problem import held_rows
+from elmgen.search.problem import validation_of
 from elmgen.search.trainer import Trainer
 
 RATE = 0.015
@@ -34,8 +34,8 @@ class _Pilot(NamedTuple):
 def tuned(trainer: Trainer, own: Array, name: str) -> tuple[Array, Penalty]:
     """A gain for each input, and a penalty, from the rows numbered in `own` alone."""
     problem = trainer.problem
-    aside = held_rows(problem.data.subset(own), problem.split, None, problem.seed)[1][0]
-    real, checked = trainer.real(own[~aside]), own[aside]
+    kept, aside = validation_of(problem.data.subset(own), None, problem.seed).folds[0]
+    real, checked = trainer.real(own[kept]), own[aside]
 
     def pilot(gains: Array, penalty: Penalty) -> _Pilot:
         rng = stream(problem.seed, "pilot", name)

@@ -71,13 +71,11 @@ def test_rows_without_a_label_are_dropped():
     assert data.classes == ("a", "b") and np.array_equal(everything(data)[0], X[[0, 2]])
 
 
-def test_folds_spread_classes_and_keep_groups_whole():
-    labels = np.repeat([0, 1], [290, 10])
-    assert np.bincount(Dataset.from_arrays(X, labels).folds(5)[labels == 1]).tolist() == [2] * 5
-    groups = np.arange(300) // 15
-    folds = Dataset.from_arrays(X, groups % 4, groups=groups).folds(5, seed=1)
-    assert all(len(set(folds[groups == group])) == 1 for group in range(20))
-    assert all(len(set(groups[folds == fold] % 4)) == 4 for fold in range(5))
+def test_a_sample_of_very_many_rows_is_fair_and_in_order():
+    n_rows = 300_000
+    rows, _ = Dataset.from_arrays(np.arange(n_rows)[:, None], np.zeros(n_rows)).sample(1000)
+    assert np.array_equal(rows[:, 0] // 300, np.arange(1000))
+    assert len(np.unique(rows % 300)) > 250
 
 
 def test_schemas_pool():

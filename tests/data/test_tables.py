@@ -124,7 +124,7 @@ def test_several_files_of_different_formats_and_column_orders(tmp_path, write):
     frame.iloc[:, ::-1].to_parquet(tmp_path / "b.parquet")
     data = read_data([write(table(rows=ROWS[:10])), tmp_path / "b.parquet"], split="file")
     assert_is_the_table(data)
-    assert np.bincount(data.train.groups).tolist() == [10, 14]
+    assert np.bincount(data.train.split.recordings).tolist() == [10, 14]
     with pytest.raises(ElmgenError, match=r"c\.csv lacks columns.*'temp'"):
         read_data([write(CLEAN), write(CLEAN.replace("temp", "heat"), "c.csv")])
 
@@ -204,10 +204,9 @@ def test_two_spellings_of_a_category_are_pointed_out(write):
 
 def test_rows_are_grouped_by_time_or_by_column(write):
     path = write(with_column("day", [f"2024-01-{24 - i:02}" for i in range(24)]))
-    stretches = read_data(path, time="day").train.groups
-    assert np.all(np.diff(stretches) <= 0) and stretches[0] == 19
+    assert np.all(np.diff(read_data(path, time="day").train.split.times) < 0)
     grouped = read_data(path, group="mode").train
-    assert grouped.input_names == ("temp", "count") and grouped.groups.tolist() == [0, 1] * 12
+    assert grouped.input_names == ("temp", "count") and grouped.split.recordings.tolist() == [0, 1] * 12
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from elmgen import ElmgenError, ElmgenWarning, read_data, read_rows, window_data
+from elmgen.data.blocks import with_blocks
 from elmgen.data.model_files import read_labelled
+from elmgen.model.front import featured
 
 
 def write_log(path, labels, first=0, **columns):
@@ -45,12 +47,12 @@ def test_windows_stop_where_the_clock_jumps_but_not_at_jitter(tmp_path):
 def test_overlapping_windows_never_straddle_a_split(hop, split, tmp_path):
     log = write_log(tmp_path / "log.csv", np.repeat(list("abab"), 700))
     data = read_data(log, features="x", window=16, hop=hop, split=split)
-    rows, folds = rows_of(data.train), data.train.folds(5)
-    assert data.split == (split or "group")
-    assert len(set(folds)) == 5
-    assert len(rows) > 0.6 * 2800 / hop
-    for fold in range(5):
-        assert not np.intersect1d(rows[folds == fold], rows[folds != fold]).size
+    windows = with_blocks(featured(data.train))
+    rows, folds = rows_of(data.train), windows.validation().folds
+    assert len(rows) == 4 * ((700 - 16) // hop + 1)
+    assert sum(fold.test.sum() for fold in folds) > 0.15 * len(rows)
+    for train, test in [*folds, *windows.folds()]:
+        assert not np.intersect1d(rows[train], rows[test]).size
 
 
 def test_a_moving_target_is_that_of_the_last_sample_and_a_steady_one_marks_recordings():

@@ -1,10 +1,13 @@
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from elmgen import ELM, ElmgenWarning, datasets
+from elmgen.data.dataset import Dataset
+from elmgen.data.split import Split
 from elmgen.learners.elm import fitting
 from elmgen.learners.random_layer import SCHEMES
 
@@ -82,12 +85,14 @@ def test_groups_keep_near_copies_from_flattering_a_small_ridge():
     X, y = waves(100, noise=0.7)
     groups = np.repeat(np.arange(100), 8)
     X, y = X[groups] + 0.01 * waves(800, seed=2)[0], y[groups]
-    order = np.random.default_rng(0).permutation(len(X))  # or the rows would be taken for a log
+    order = np.random.default_rng(0).permutation(len(X))
     X, y, groups = X[order], y[order], groups[order]
-    by_row, by_group = ELM(n_hidden=200).fit(X, y), ELM(n_hidden=200).fit(X, y, groups=groups)
+    by_row = ELM(n_hidden=200).fit_dataset(replace(Dataset.from_arrays(X, y), split=Split("random")))
+    by_group = ELM(n_hidden=200).fit(X, y, groups=groups)
+    assert ELM(n_hidden=200).fit(X, y).alpha_ == by_group.alpha_
     test = waves(2000, noise=0, seed=1)
     assert rmse(by_group, *test) < 0.8 * rmse(by_row, *test)
-    assert by_group.report_["validation"]["method"] == "across groups"
+    assert by_group.report_["validation"]["method"] == "folds of whole groups"
 
 
 def test_categories_are_one_hot():

@@ -1,4 +1,5 @@
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ import pytest
 from benchmarks import nist
 from elmgen import ElmgenError, Linear, load
 from elmgen.data.dataset import Dataset
+from elmgen.data.split import Split
 
 NIST_DIGITS = dict(zip(nist.PROBLEMS, (13, 12, 14, 14, 13, 7, 12, 12, 12, 12, 12), strict=True))
 
@@ -100,7 +102,7 @@ def test_dependent_columns_get_a_ridge_and_are_named(caplog):
     X = np.column_stack([X, X[:, 0] - 2 * X[:, 2], X[:, 1]])
     with caplog.at_level(logging.INFO, "elmgen"):
         fit = Linear().fit(X, y)
-    assert "exact combinations" in caplog.text
+    assert "combinations of others" in caplog.text
     assert fit.alpha_ > 0 and fit.score(X, y) > 0.999
     found = fit.report_["diagnosis"]
     assert (found["rank"], found["terms"]) == (4, 6)
@@ -253,9 +255,9 @@ def test_statistics_that_could_give_rows_away_are_not_saved():
 def test_groups_are_held_out_together():
     X, y = problem(30, 20, noise=30)
     X, y, groups = np.repeat(X, 10, axis=0), np.repeat(y, 10), np.repeat(np.arange(30), 10)
-    by_row = Linear(alpha="cv").fit_dataset(Dataset.from_arrays(X, y))
+    by_row = Linear(alpha="cv").fit_dataset(replace(Dataset.from_arrays(X, y), split=Split("random")))
     by_group = Linear(alpha="cv").fit_dataset(Dataset.from_arrays(X, y, groups=groups))
-    assert by_group.report_["validation"]["method"] == "across groups"
+    assert by_group.report_["validation"]["method"] == "folds of whole groups"
     assert by_group.alpha_ > 3 * by_row.alpha_
 
 
@@ -265,3 +267,22 @@ def test_unlike_fits_do_not_merge():
         Linear().fit(X, y).merge(Linear().fit(X[:, :2], y))
     with pytest.raises(ElmgenError, match="differ in degree"):
         Linear().fit(X, y).merge(Linear(degree=2).fit(X, y))
+
+
+@pytest.mark.parametrize("places", [4, 6, 9])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rounded_copy_of_other_inputs_gets_no_huge_weight(places, seed):
+    rng = np.random.default_rng(seed)
+    volts, amps = rng.uniform(1, 30, (2, 120))
+    y = 3 * volts - amps + rng.normal(0, 0.5, 120)
+    for derived in (volts / 3.7, (volts + amps) / 3):
+        fit = Linear().fit(np.c_[volts, amps, derived.round(places)], y)
+        assert np.abs(fit.coef_).max() < 10
+        assert np.abs(fit.predict(np.c_[volts, amps, derived.round(2)]) - 3 * volts + amps).max() < 0.5
+
+
+def test_a_tiny_difference_that_the_target_follows_keeps_its_weight():
+    rng = np.random.default_rng(0)
+    common, signal = rng.uniform(0, 5, 200), rng.normal(0, 1e-6, 200)
+    fit = Linear().fit(np.c_[common, common + signal], 1e6 * signal + rng.normal(0, 0.1, 200))
+    assert fit.coef_ == pytest.approx([-1e6, 1e6], rel=0.03)

@@ -8,7 +8,7 @@ from elmgen.learners.linear.exact import Wide, pieces, product
 from elmgen.learners.pca import fit_pca
 from elmgen.learners.random_layer import SCHEMES, draw_weights, random_layer
 from elmgen.learners.ridge import RidgePath
-from elmgen.learners.validation import first_of_the_best, left_out
+from elmgen.learners.validation import first_of_the_best
 
 ROWS = np.random.default_rng(0).standard_normal((500, 6)) * [9, 5, 3, 1, 1, 0.1] + 0.3
 
@@ -72,13 +72,12 @@ def test_decorrelation_survives_rescaling(nodes):
     np.testing.assert_allclose(products / products[0, 0], np.eye(len(products)), atol=1e-12)
 
 
-def test_leaving_out_twins_equals_fitting_without_them():
-    twins = np.arange(30) % 12
-    features, targets = ROWS[twins, :4], ROWS[:30, 4:]
+def test_leaving_out_a_row_equals_fitting_without_it():
+    features, targets = ROWS[:30, :4], ROWS[:30, 4:]
     path = RidgePath.of(Gram.of([np.hstack([features, targets])], 6), 4)
-    found = path.predictions(features, np.array([0.1]), left_out(targets, twins))[:, 0]
+    found = path.predictions(features, np.array([0.1]), targets)[:, 0]
     for row in range(30):
-        A, y = features[twins != twins[row]], targets[twins != twins[row]]
+        A, y = features[np.arange(30) != row], targets[np.arange(30) != row]
         centred = A - A.mean(axis=0)
         weights = np.linalg.solve(centred.T @ centred + 0.1 * path.unit * np.eye(4), centred.T @ y)
         np.testing.assert_allclose(found[row], (features[row] - A.mean(axis=0)) @ weights + y.mean(axis=0))

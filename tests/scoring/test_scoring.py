@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn import metrics
 
 from elmgen import ELM, ElmgenWarning, Linear, evaluate, train
 from elmgen.data.dataset import Dataset
+from elmgen.data.split import Split
 from elmgen.data.training_files import TrainingData
 
 RNG = np.random.default_rng(0)
@@ -14,8 +17,8 @@ LABELS = np.array(["high", "low", "mid"])[np.digitize(Y, [-1, 2])]
 pytestmark = pytest.mark.filterwarnings("error::elmgen.ElmgenWarning")
 
 
-def rows(X, y, split="random", **options):
-    return TrainingData(Dataset.from_arrays(X, y, **options), split=split)
+def rows(X, y, **split):
+    return TrainingData(replace(Dataset.from_arrays(X, y), split=Split(**split)))
 
 
 def test_regression_scores_agree_with_scikit_learn():
@@ -62,7 +65,7 @@ def test_rows_from_the_same_source_have_not_drifted(n_rows):
 
 
 @pytest.mark.parametrize(
-    ("n_rows", "share", "scored"), [(100, None, 100), (1500, None, 300), (1500, 0.3, 450)]
+    ("n_rows", "share", "scored"), [(100, None, 100), (1500, None, 1200), (1500, 0.3, 450)]
 )
 def test_the_score_is_from_unseen_rows_and_the_model_from_all(n_rows, share, scored):
     noise, y = RNG.normal(size=(n_rows, n_rows // 3)), Y[:n_rows]
@@ -87,14 +90,14 @@ def test_groups_expose_a_model_that_only_recognises_its_recordings():
     X_seen, y = X[groups] + 0.01 * X, RNG.normal(size=30)[groups]
     at_random, by_group = (
         train(data, ELM(n_hidden=100)).report["held_out"]["r2"]
-        for data in (rows(X_seen, y), rows(X_seen, y, "group", groups=groups))
+        for data in (rows(X_seen, y, by="random"), rows(X_seen, y, by="group", recordings=groups))
     )
     assert at_random > 0.9 > 0.3 > by_group
 
 
 def test_by_time_the_latest_rows_are_scored():
     y = Y + 100 * (np.arange(1500) >= 1200)
-    held_out = train(rows(X, y, "time", groups=np.arange(1500) // 75), Linear()).report["held_out"]
+    held_out = train(rows(X, y, by="time", times=np.arange(1500)), Linear()).report["held_out"]
     assert held_out["rows"] == 300 and held_out["mae"] == pytest.approx(100, abs=1)
 
 

@@ -7,14 +7,15 @@ import pytest
 
 from elmgen import ElmgenError
 from elmgen.codegen.estimate import Cost
+from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
 from elmgen.learners.gram import Gram
 from elmgen.learners.seen import Seen
-from elmgen.search.choice import LINEAR, NETWORKS, Candidate, choose, frontier, impartial_predictions
+from elmgen.search.choice import LINEAR, NETWORKS, Candidate, choose, frontier, impartial_choices
 from elmgen.search.limits import Limits, Price
 from elmgen.search.net import Net, to_probabilities
 from elmgen.search.optimiser import Penalty, Schedule, descend
-from elmgen.search.problem import Problem, Verdict, held_rows
+from elmgen.search.problem import Problem, Verdict
 from elmgen.search.selection import greedy_order
 from elmgen.search.shrinking import NARROWEST, Shrinker, with_projection
 from elmgen.search.trainer import Trainer
@@ -69,7 +70,7 @@ def test_descent_learns_soft_probabilities(rng):
 def test_tuning_fades_out_useless_inputs(rng):
     X = rng.standard_normal((400, 12))
     data = Dataset.from_arrays(X, np.abs(X[:, 0]) + X[:, 1] * X[:, 2] + rng.normal(0, 0.1, 400))
-    gains, _ = tuned(Trainer(Problem(data, Seen.of(data), "random", None, 1, 0)), np.arange(400), "all")
+    gains, _ = tuned(Trainer(Problem(with_blocks(data), Seen.of(data), None, 1, 0)), np.arange(400), "all")
     assert gains[3:].max() < 0.3 * gains[:3].min()
 
 
@@ -95,13 +96,17 @@ def candidate(kind, cycles, losses):
     return Candidate(kind, Verdict(losses, losses[:, None], 1.0), price, list)
 
 
+def rows(count, **options):
+    return with_blocks(Dataset.from_arrays(np.zeros((count, 1)), np.zeros(count), **options))
+
+
 def test_choice_takes_the_cheapest_within_noise_or_with_a_budget_the_best(rng):
     base = rng.exponential(size=2000)
     poor, near, best = (
         candidate("selected ELM", *each) for each in ((1, 2 * base), (2, 1.01 * base), (3, base))
     )
-    assert choose([poor, near, best], budgeted=False) is near
-    assert choose([poor, near, best], budgeted=True) is best
+    assert choose([poor, near, best], False, rows(2000)) is near
+    assert choose([poor, near, best], True, rows(2000)) is best
     assert frontier([best, candidate(LINEAR, 4, 3 * base), near, poor]) == [poor, near, best]
 
 
@@ -109,31 +114,42 @@ def test_a_narrower_student_needs_more_than_noise_to_beat_a_wider_one(rng):
     base = rng.exponential(size=2000)
     narrow = candidate(NETWORKS[0], 10, base)
     unlucky = candidate(NETWORKS[0], 20, 1.01 * rng.permutation(base))
-    assert choose([narrow, unlucky, candidate(NETWORKS[0], 30, 1.5 * base)], budgeted=True) is unlucky
+    assert choose([narrow, unlucky, candidate(NETWORKS[0], 30, 1.5 * base)], True, rows(2000)) is unlucky
 
 
 def test_the_score_of_a_choice_among_equals_is_not_that_of_the_luckiest(rng):
-    held = Dataset.from_arrays(np.zeros((100, 1)), np.zeros(100))
+    held = rows(100)
     lucky, impartial = [], []
     for _ in range(20):
         equals = [candidate("selected ELM", 1, rng.exponential(size=100)) for _ in range(40)]
-        lucky.append(choose(equals, True).loss)
-        impartial.append(impartial_predictions(equals, True, held, 0).mean())
+        lucky.append(choose(equals, True, held).loss)
+        choices = impartial_choices(equals, True, held, 0)
+        impartial.append(np.mean([chosen.verdict.losses[own] for own, chosen in choices]))
     assert np.mean(lucky) < 0.85 and np.mean(impartial) == pytest.approx(1, abs=0.08)
 
 
-@pytest.mark.parametrize(("n_rows", "n_folds", "n_held"), [(300, 5, 300), (3000, 2, 1200), (40_000, 1, 4000)])
-def test_scarce_rows_get_more_folds(n_rows, n_folds, n_held):
-    _, masks = held_rows(Dataset.from_arrays(np.zeros((n_rows, 1)), np.zeros(n_rows)), "random", None, 0)
-    assert len(masks) == n_folds and np.any(masks, axis=0).sum() == np.sum(masks) == n_held
+def test_a_few_rows_that_every_model_gets_wrong_decide_nothing(rng):
+    base, wild = rng.exponential(size=2000), np.arange(2000) % 400 == 0
+    dull, good, fine = (
+        candidate("selected ELM", cycles, np.where(wild, far, share * base))
+        for cycles, share, far in ((1, 3, 500), (2, 1.5, 5000), (3, 1, 9000))
+    )
+    assert dull.loss < fine.loss
+    assert choose([dull, good, fine], False, rows(2000)) is fine
 
 
-def test_groups_stay_whole_and_time_holds_out_the_latest():
-    groups = np.arange(400) // 20
-    data = Dataset.from_arrays(np.zeros((400, 1)), np.zeros(400), groups=groups)
-    assert not any(set(groups[mask]) & set(groups[~mask]) for mask in held_rows(data, "group", None, 0)[1])
-    (latest,) = held_rows(data, "time", None, 0)[1]
-    assert groups[latest].min() > groups[~latest].max()
+def test_a_model_that_alone_goes_wild_on_a_few_rows_loses(rng):
+    base, wild = rng.exponential(size=2000), np.arange(2000) % 400 == 0
+    steady = [candidate("selected ELM", cycles, 1.5 * base) for cycles in (2, 3)]
+    erratic = candidate("selected ELM", 1, np.where(wild, 9000, base))
+    assert choose([erratic, *steady], False, rows(2000)) is steady[0]
+
+
+def test_a_lead_that_rests_on_one_block_is_noise(rng):
+    base, groups = rng.exponential(size=2000), np.arange(2000) // 400
+    plain, lucky = candidate(LINEAR, 1, base), candidate("selected ELM", 2, base * np.where(groups, 1, 0.7))
+    assert choose([plain, lucky], False, rows(2000)) is lucky
+    assert choose([plain, lucky], False, rows(2000, groups=groups)) is plain
 
 
 def test_budgets_as_people_write_them():

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
-from elmgen.data.serial import grouped_if_log
 from elmgen.errors import ElmgenError, unknown, warn
 from elmgen.learners.base import Learner
 from elmgen.learners.elm.diagnosis import diagnose_nodes
@@ -19,7 +19,7 @@ from elmgen.learners.pca import Components
 from elmgen.learners.random_layer import SCHEMES
 from elmgen.learners.seen import Seen, capacity, concatenated
 from elmgen.learners.settings import fixed_alpha, require_amount, require_count, require_flags
-from elmgen.learners.validation import ACROSS_GROUPS, HeldOut
+from elmgen.learners.validation import HeldOut
 from elmgen.limits import check_limit
 from elmgen.passes.readout_prior import Scatter
 from elmgen.program import Dense, Program, Scale
@@ -103,7 +103,7 @@ class ELM(Learner):
         """Fit with the ratio that does best on held-out rows. `bias_ratio_losses_` has each one's error."""
         if not len(ratios):
             raise ElmgenError("tune_bias_ratio needs at least one ratio to try")
-        data, losses = grouped_if_log(self._dataset(X, y, task=task, groups=groups)), {}
+        data, losses = with_blocks(self._dataset(X, y, task=task, groups=groups)), {}
         for ratio in ratios:
             trial = ELM(**self.get_params()).set_params(bias_ratio=ratio).fit_dataset(data)
             losses[ratio] = float(trial.held_out_.losses(bool(data.classes)).mean())
@@ -158,7 +158,7 @@ class ELM(Learner):
         return Recipe(*(settings[name] for name in Recipe._fields))
 
     def _fit(self, data: Dataset) -> None:
-        recipe = self._checked_recipe()
+        recipe, data = self._checked_recipe(), with_blocks(data)
         seen = Seen.of(data)
         layers, fit = fit_elm(recipe, data, seen)
         self._recipe = recipe
@@ -166,8 +166,8 @@ class ELM(Learner):
         self._known_sharpness = None
         self._changed(seen)
         self._result = fit
-        if fit.checked and fit.checked.held.method == ACROSS_GROUPS:
-            # Once the groups are gone, only row-by-row validation is left, which would flatter small alphas.
+        if not data.split.is_independent:
+            # Once the blocks are gone, only row-by-row validation is left, which would flatter small alphas.
             self._recipe, self._known_sharpness = recipe._replace(alpha=fit.alpha), self._sharpness
 
     def _add(self, data: Dataset) -> None:
@@ -200,7 +200,7 @@ class ELM(Learner):
 
     @cached_property
     def _result(self) -> Fit:
-        seen = self._seen
+        seen = replace(self._seen, sample=with_blocks(self._seen.sample))
         if self._layers is None:
             return fit_elm(self._recipe, seen.sample, seen)[1]
         return fit_readout(self._recipe, self._layers, seen.sample)
@@ -208,7 +208,7 @@ class ELM(Learner):
     @cached_property
     def _checked(self) -> Checked:
         layers, alpha, _, checked, _ = self._result
-        return checked or validate(layers.network, layers.gram, self._seen.sample, alpha, grouped=False)
+        return checked or validate(layers.network, layers.gram, self._seen.sample, alpha)
 
     def _program(self) -> Program:
         layers = self._result.layers

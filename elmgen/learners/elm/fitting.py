@@ -17,7 +17,6 @@ from elmgen.learners.gram import Gram, worth_single
 from elmgen.learners.pca import Components
 from elmgen.learners.random_layer import random_layer
 from elmgen.learners.seen import Seen
-from elmgen.learners.validation import is_grouped
 from elmgen.program import Dense
 
 _MOST_NODES, _FEWEST_NODES = 2000, 16
@@ -73,28 +72,27 @@ class Fit(NamedTuple):
 
 
 def fit_elm(recipe: Recipe, data: Dataset, seen: Seen) -> tuple[Layers, Fit]:
-    """The unpruned layers, to which rows can be added, and the fit."""
-    grouped = is_grouped(data)
-    layers = _make_layers(recipe, data, seen, grouped)
-    tried_on = data if grouped else seen.sample
-    fit = fit_readout(recipe, layers, tried_on, grouped)
+    """The unpruned layers, to which rows can be added, and the fit. The rows have their blocks."""
+    layers = _make_layers(recipe, data, seen)
+    tried_on = seen.sample if data.split.is_independent else data
+    fit = fit_readout(recipe, layers, tried_on)
     if not fit.accurate:
         layers = replace(layers, gram=layers.network.gram(data))
-        fit = fit_readout(recipe, layers, tried_on, grouped)
+        fit = fit_readout(recipe, layers, tried_on)
     return layers, fit
 
 
-def fit_readout(recipe: Recipe, layers: Layers, data: Dataset, grouped: bool = False) -> Fit:
+def fit_readout(recipe: Recipe, layers: Layers, data: Dataset) -> Fit:
     """Choose alpha, solve, and if the recipe says so prune and solve again."""
     network, gram, alpha, checked = layers.network, layers.gram, recipe.alpha, None
-    if alpha is None or grouped:
-        checked = validate(network, gram, data, alpha, grouped)
+    if alpha is None or not data.split.is_independent:
+        checked = validate(network, gram, data, alpha)
         alpha = float(checked.held.alphas[0]) if alpha is None else alpha
     weights, accurate = solve(gram, network.width, alpha)
     fit = Fit(layers, alpha, weights, checked, accurate and (checked is None or checked.resolved))
     if recipe.cut is None:
         return fit
-    cut = fit_readout(recipe._replace(cut=None), prune_layers(fit, recipe.cut, recipe.seed), data, grouped)
+    cut = fit_readout(recipe._replace(cut=None), prune_layers(fit, recipe.cut, recipe.seed), data)
     return cut._replace(accurate=cut.accurate and fit.accurate)
 
 
@@ -103,7 +101,7 @@ def prune_layers(fit: Fit, cut: Cut, seed: int) -> Layers:
     return replace(fit.layers, network=network, gram=gram)
 
 
-def _make_layers(recipe: Recipe, data: Dataset, seen: Seen, grouped: bool) -> Layers:
+def _make_layers(recipe: Recipe, data: Dataset, seen: Seen) -> Layers:
     schema = seen.schema
     nodes = recipe.n_hidden or int(np.clip(data.n_rows // 16 * 8, _FEWEST_NODES, _MOST_NODES))
     standardize, count = choose_front(
@@ -114,7 +112,6 @@ def _make_layers(recipe: Recipe, data: Dataset, seen: Seen, grouped: bool) -> La
         standardize=recipe.standardize,
         components=recipe.n_components,
         whiten=recipe.whiten,
-        grouped=grouped,
         seed=recipe.seed,
     )
     front, components = encoder(schema, standardize), None
@@ -125,7 +122,9 @@ def _make_layers(recipe: Recipe, data: Dataset, seen: Seen, grouped: bool) -> La
             note(f"PCA keeps {len(components)} components, not {count}: the data has no more")
     rows = forward(front, seen.rows)
     network = Network.of(front, recipe.layer(rows, nodes), seen.sample)
-    single = not grouped and worth_single(data.n_rows, nodes) and _dimensions(rows) >= _SINGLE_DIMENSIONS
+    # Folds subtract one Gram matrix from another, which float32 is too coarse for.
+    single = data.split.is_independent and worth_single(data.n_rows, nodes)
+    single = single and _dimensions(rows) >= _SINGLE_DIMENSIONS
     gram = network.gram(data, np.float32 if single else np.float64)
     return Layers(network, gram, standardize, components, nodes)
 

@@ -16,9 +16,8 @@ from elmgen.learners.validation import (
     HeldOut,
     Trial,
     first_of_the_best,
-    group_folds,
+    fold_parts,
     hold_out,
-    left_out,
     targets_of,
 )
 from elmgen.passes.readout_prior import Scatter
@@ -29,7 +28,6 @@ _CENTRING_ROWS = 256
 _SINGLE_ROUNDING = 4e-7  # of a Gram matrix's diagonal
 _SINGLE_FLOOR = 1e-3  # the smallest relative eigenvalue of G + λ that float32 resolves
 _SINGLE_COST = 2e-3  # the share of the squared error that float32 may add
-_CONTINUOUS = 100  # with fewer different readings, new rows will repeat the training rows too
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,23 +106,18 @@ class Checked(NamedTuple):
     """False if a smaller alpha might do better, were the Gram matrix more precise."""
 
 
-def validate(network: Network, gram: Gram, data: Dataset, alpha: float | None, grouped: bool) -> Checked:
-    """Try `alpha` on held-out rows, or choose it there.
-
-    `data` is all the training rows if they are `grouped`, else a fair sample of them.
-    """
+def validate(network: Network, gram: Gram, data: Dataset, alpha: float | None) -> Checked:
+    """Try `alpha` on held-out rows, or choose it there. Of independent rows, a fair sample will do."""
     alphas, spectrum = ALPHAS if alpha is None else np.array([max(alpha, ALPHAS[-1])]), None
-    if grouped:
-        held = hold_out(_group_trials(network, gram, data), alphas)
+    if not (data.split.is_independent or gram.single):
+        held = hold_out(_fold_trials(network, gram, data), alphas, data)
     else:
         path = RidgePath.of(gram, network.width)
         spectrum = path.values
         if gram.single and alpha is None:
             alphas = alphas[alphas + spectrum[0] / path.unit >= _SINGLE_FLOOR]
         rows, truth = data.sample(data.n_rows)
-        targets = network.targets(truth)
-        twins = _twins(rows, list(data.categories))
-        held = hold_out([Trial(path, network.nodes, rows, targets, left_out(targets, twins))], alphas)
+        held = hold_out([Trial(path, network.nodes, rows, network.targets(truth), True)], alphas, data)
     for values in (held.predictions, held.targets):
         values *= network.target_unit
         values += network.target_shift
@@ -133,23 +126,10 @@ def validate(network: Network, gram: Gram, data: Dataset, alpha: float | None, g
     return Checked(held.at(best), spectrum, not cut_short)
 
 
-def _twins(rows: Array, categorical: list[int]) -> Array | None:
-    """A number shared by the rows with the same inputs. Were one left in, it would reward overfitting."""
-
-    def numbered(values: Array) -> Array:
-        whole_rows = np.ascontiguousarray(values).view(f"V{values[0].nbytes}")[:, 0]
-        return np.asarray(np.unique(whole_rows, return_inverse=True)[1])
-
-    if len(categorical) == rows.shape[1]:
-        return None
-    readings = numbered(np.delete(rows, categorical, axis=1) if categorical else rows)
-    return numbered(rows) if _CONTINUOUS <= readings.max() + 1 < len(rows) else None
-
-
-def _group_trials(network: Network, gram: Gram, data: Dataset) -> Iterator[Trial]:
-    for part, rows, truth in group_folds(data):
+def _fold_trials(network: Network, gram: Gram, data: Dataset) -> Iterator[Trial]:
+    for part, rows, truth in fold_parts(data):
         path = RidgePath.of(gram - network.gram(part), network.width)
-        yield Trial(path, network.nodes, rows, network.targets(truth), None)
+        yield Trial(path, network.nodes, rows, network.targets(truth), False)
 
 
 class Solved(NamedTuple):

@@ -50,7 +50,6 @@ def choose_front(
     standardize: bool | None,
     components: int | None,
     whiten: bool,
-    grouped: bool,
     seed: int,
 ) -> Front:
     """Settle whichever of `standardize` and `components` is None."""
@@ -59,9 +58,7 @@ def choose_front(
     scalings = _scalings(schema) if standardize is None else [standardize]
     if len(sizes) * len(scalings) == 1 or data.n_rows < 8:
         return Front(scalings[0], sizes[-1])
-    if data.n_rows > _ROWS:
-        data = data.at_most(_ROWS, seed)
-        grouped = grouped and data.groups is not None and np.ptp(data.groups) > 0
+    data = data.at_most(_ROWS, seed)
     rows, truth = data.sample(_ROWS)
 
     def loss(values: Array) -> Array:
@@ -69,7 +66,7 @@ def choose_front(
         projected = replace(data, inputs=inputs, truth=truth, given_fill=None, index=None)
         unchanged = Scale(np.zeros(values.shape[1]), np.ones(values.shape[1]))
         network = Network.of([unchanged], make_layer(values, min(nodes, _NODES)), projected)
-        held = validate(network, network.gram(projected), projected, None, grouped).held
+        held = validate(network, network.gram(projected), projected, None).held
         return held.losses(bool(data.classes))
 
     losses: dict[Front, Array] = {}

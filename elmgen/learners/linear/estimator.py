@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from elmgen.arrays import Array
+from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
 from elmgen.errors import ElmgenError, note, unknown
 from elmgen.files import PathLike
@@ -25,10 +26,10 @@ from elmgen.learners.linear.least_squares import (
     held_out,
     solved,
 )
-from elmgen.learners.seen import Seen
+from elmgen.learners.seen import Seen, capacity
 from elmgen.learners.settings import fixed_alpha, require_amount, require_count, require_flags
 from elmgen.learners.summary import ridge_sentence
-from elmgen.learners.validation import ACROSS_GROUPS, HeldOut, is_grouped
+from elmgen.learners.validation import HeldOut
 from elmgen.limits import check_limit
 from elmgen.model.model import Model, load
 from elmgen.passes.readout_prior import Scatter
@@ -135,15 +136,18 @@ class Linear(Learner):
         limits = (
             np.quantile(data.truth, [self.winsorize, 1 - self.winsorize], axis=0) if self.winsorize else None
         )
-        seen, problem = Seen.of(data), Problem(Factor.of(data, basis, limits))
-        grouped = is_grouped(data)
-        choice = choose_alpha(problem, alpha, data if grouped else seen.sample, grouped)
+        # Where the sample will hold every row, finding the blocks can wait until they are needed.
+        data = with_blocks(data) if data.n_rows > capacity(data.n_inputs) else data
+        seen, problem = Seen.of(data), Problem(Factor.of(data, basis, limits), drops_rounding=alpha != 0)
+        choice = choose_alpha(problem, alpha, seen.sample if data.split.is_independent else data)
+        if choice.held is None and not data.split.is_independent:
+            choice = choice._replace(held=held_out(problem, data, np.array([choice.alpha])))
         solution = solved(problem, choice.alpha, data)
         self._start(problem.factor, seen, real_rows=True)
         self._problem, self._choice, self._solution = problem, _announced(choice), solution
         if seen.n_rows > len(seen.rows):
             self._survey = survey(data, seen.truth)
-        if choice.held and choice.held.method == ACROSS_GROUPS:
+        if not data.split.is_independent:
             self._known_sharpness = self._sharpness
 
     def _add(self, data: Dataset) -> None:
@@ -172,12 +176,12 @@ class Linear(Learner):
     @cached_property
     def _problem(self) -> Problem:
         self._seen  # noqa: B018 - refuses if there is no fit
-        return Problem(self._factor)
+        return Problem(self._factor, drops_rounding=self._fitted_with["alpha"] != 0)
 
     @cached_property
     def _choice(self) -> Choice:
         problem, sample = self._problem, self._seen.sample if self._real_rows else None
-        return _announced(choose_alpha(problem, self._fitted_with["alpha"], sample, grouped=False))
+        return _announced(choose_alpha(problem, self._fitted_with["alpha"], sample))
 
     @cached_property
     def _solution(self) -> Wide:
@@ -195,7 +199,7 @@ class Linear(Learner):
     def held_out_(self) -> HeldOut | None:
         if self._choice.held or not self._real_rows or self._seen.n_rows < 3:
             return self._choice.held
-        return held_out(self._problem, self._seen.sample, np.array([self.alpha_]), grouped=False)
+        return held_out(self._problem, with_blocks(self._seen.sample), np.array([self.alpha_]))
 
     def _program(self) -> Program:
         problem = self._problem

@@ -1,7 +1,7 @@
 """Solving a linear model from its factor, and deciding whether it needs a ridge."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import add
 from typing import NamedTuple
@@ -10,16 +10,19 @@ import numpy as np
 from scipy import linalg
 
 from elmgen.arrays import Array
+from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
 from elmgen.learners.linear.basis import power_of_two_gain
 from elmgen.learners.linear.exact import Wide, pieces, product
 from elmgen.learners.linear.factor import Factor, design_blocks
 from elmgen.learners.ridge import RidgePath, alpha_grid
-from elmgen.learners.validation import HeldOut, Trial, first_of_the_best, group_folds, hold_out, left_out
+from elmgen.learners.validation import HeldOut, Trial, first_of_the_best, fold_parts, hold_out
 
 RANK_DEFICIENT = 1e12
 COLLINEAR = 30.0  # Belsley's mark on the condition number
 _ALPHAS = alpha_grid(-16)
+_FAINT, _GAP = 1e-3, 100  # of a singular value: its share of the largest, and its ratio to the one before
+_CHANCE = 1e-4
 _CONSTANT = 1e-13  # of a column's norm: what rounding leaves of a constant once its mean is removed
 _CLEAR_GAIN, _DECISIVE_GAIN = 0.05, 2 / 3  # shares of the plain fit's squared error
 _ENOUGH_ROWS = 30
@@ -35,6 +38,8 @@ class Problem:
     """The columns of a factor that get a weight, standardised."""
 
     factor: Factor
+    drops_rounding: bool = False
+    """Whether a direction that only rounding seems to have made counts as no direction at all."""
 
     @property
     def start(self) -> int:
@@ -93,6 +98,8 @@ class Problem:
         matrix, width = self.standardized, len(self.columns)
         left, singular, right = linalg.svd(matrix, full_matrices=False, check_finite=False)
         rank = int((singular > singular.max(initial=0) / RANK_DEFICIENT).sum())
+        if self.drops_rounding:
+            rank = self._rank_above_rounding(singular[:rank], left[:, :rank])
         left, singular, right = left[:, :rank], singular[:rank], right[:rank]
         cross = singular[:, None] * (left.T @ self.r[self.start : width, width:])
         means = self.r[0, 1:] / self.r[0, 0] if self.start else np.zeros(self.r.shape[1])
@@ -108,17 +115,43 @@ class Problem:
             bool(self.start),
         )
 
+    @property
+    def is_rank_deficient(self) -> bool:
+        if self.drops_rounding and _FAINT * self.condition > 1:
+            return len(self.path.values) < len(self.norms)
+        return self.condition > RANK_DEFICIENT
+
+    def _rank_above_rounding(self, singular: Array, left: Array) -> int:
+        """Without the directions that are faint, far fainter than the rest, and of no use to the targets.
+
+        Such a direction is the rounding of a column that was computed from others. Its huge weight would fit
+        noise, and wreck the answers as soon as the column is rounded in another way.
+        """
+        from scipy.special import fdtrc
+
+        width, rank = len(self.columns), len(singular)
+        targets, spare = self.r[self.start :, width:], self.factor.n_rows - self.start - rank
+        explained = np.square(left.T @ targets[: len(left)])
+        unexplained = np.square(targets[: len(left)] - left @ (left.T @ targets[: len(left)])).sum(axis=0)
+        noise = (unexplained + np.square(targets[len(left) :]).sum(axis=0)) / max(spare, 1) + 1e-300
+        for cut in np.flatnonzero(
+            (singular[1:] < _FAINT * singular[:1]) & (_GAP * singular[1:] < singular[:-1])
+        ):
+            ratio = (explained[cut + 1 :].mean(axis=0) / noise).max()
+            if spare < 1 or fdtrc(rank - cut - 1, spare, ratio) > _CHANCE / targets.shape[1]:
+                return int(cut + 1)
+        return rank
+
     def features(self, rows: Array) -> Array:
         return np.asarray(self.factor.basis.design(rows)[:, self.columns[self.start :]] / self.norms)
 
     def trial(self, rows: Array, truth: Array, trained_on: bool) -> Trial:
-        targets = self.factor.targets(truth)
-        return Trial(self.path, self.features, rows, targets, left_out(targets) if trained_on else None)
+        return Trial(self.path, self.features, rows, self.factor.targets(truth), trained_on)
 
     def solve(self, alpha: float) -> Array:
         """The weights of `columns`, by targets."""
         width = len(self.columns)
-        if width and alpha == 0 and self.condition <= RANK_DEFICIENT:
+        if width and alpha == 0 and not self.is_rank_deficient:
             return np.asarray(linalg.lapack.dtrtrs(self.r[:width, :width], self.r[:width, width:])[0])
         weights = self.path.weights(alpha)
         intercept = self.path.target_mean - self.path.feature_mean @ weights
@@ -139,7 +172,7 @@ class Problem:
 def solved(problem: Problem, alpha: float, data: Dataset | None) -> Wide:
     """The weights, refined on all the training rows if those are at hand and it could matter."""
     weights = problem.solve(alpha)
-    if data and not data.classes and alpha == 0 and weights.size and problem.condition <= RANK_DEFICIENT:
+    if data and not data.classes and alpha == 0 and weights.size and not problem.is_rank_deficient:
         benign = problem.condition <= COLLINEAR and problem.factor.basis.degree == 1
         if not benign or data.n_rows * len(weights) <= _FREE_TO_REFINE:
             return _refined(problem, weights, data)
@@ -184,51 +217,53 @@ class Choice(NamedTuple):
     held: HeldOut | None
 
 
-def choose_alpha(problem: Problem, asked: float | str | None, data: Dataset | None, grouped: bool) -> Choice:
-    """`data` is all the training rows if they are `grouped`, else a fair sample, or None if they are gone."""
+def choose_alpha(problem: Problem, asked: float | str | None, data: Dataset | None) -> Choice:
+    """`data` is as `held_out` takes it, or None if the rows are gone."""
     reason = _trouble(problem) if asked is None else None
+    if not isinstance(asked, str) and reason is None:
+        return Choice(asked or 0.0, None, None)
+    data = data and with_blocks(data)
+    independent = data is None or data.split.is_independent
     # Row by row, a ridge can remove at most the variance of the weights: columns / rows of the error.
     spare = problem.factor.n_rows - len(problem.columns)
-    hopeless = reason == "collinear" and not grouped and len(problem.columns) < _CLEAR_GAIN * spare
-    if not isinstance(asked, str) and (reason is None or hopeless):
-        alpha = asked or 0.0
-        return Choice(
-            alpha, None, held_out(problem, data, np.array([alpha]), True) if grouped and data else None
-        )
+    if reason == "collinear" and independent and len(problem.columns) < _CLEAR_GAIN * spare:
+        return Choice(0.0, None, None)
+
     alphas = _ALPHAS if reason != "collinear" else np.append(_ALPHAS, 0.0)
     if data is None:
         best = _by_generalised_validation(problem, alphas, plain_last=reason == "collinear")
         return Choice(float(alphas[best]), reason if alphas[best] else None, None)
-    held = held_out(problem, data, alphas, grouped)
+    held = held_out(problem, data, alphas)
     losses = held.losses(bool(data.classes))
     best = first_of_the_best(losses)
-    if reason == "collinear" and not _clearly_better(losses[:, best], losses[:, -1], grouped):
+    if reason == "collinear" and not _clearly_better(losses[:, best], losses[:, -1], independent):
         best, reason = -1, None
     return Choice(float(alphas[best]), reason, held.at(best))
 
 
-def held_out(problem: Problem, data: Dataset, alphas: Array, grouped: bool) -> HeldOut:
-    if grouped:
-        return hold_out(_group_trials(problem.factor, data), alphas)
+def held_out(problem: Problem, data: Dataset, alphas: Array) -> HeldOut:
+    """`data` is the training rows, or if they are independent a fair sample, with their blocks."""
+    if not data.split.is_independent:
+        return hold_out(_fold_trials(problem, data), alphas, data)
     # A row that alone decides a weight has a leave-one-out error only in the limit of a vanishing ridge.
     vanishing = 1e-7 * problem.path.values.min(initial=1)
     trial = problem.trial(*data.sample(data.n_rows), trained_on=True)
-    return hold_out([trial], np.maximum(alphas, vanishing))
+    return hold_out([trial], np.maximum(alphas, vanishing), data)
 
 
 def _trouble(problem: Problem) -> str | None:
     if problem.short_of_rows:
         return "short of rows"
-    if problem.condition > RANK_DEFICIENT:
+    if problem.is_rank_deficient:
         return "rank-deficient"
     return "collinear" if problem.condition > COLLINEAR else None
 
 
-def _clearly_better(ridge: Array, plain: Array, grouped: bool) -> bool:
+def _clearly_better(ridge: Array, plain: Array, independent: bool) -> bool:
     gain = plain - ridge
-    # The rows of a group err together, so there the noise is that between runs of rows.
+    # The rows of a block err together, so there the noise is that between runs of rows.
     runs = np.array_split(gain, min(_RUNS, len(gain)))
-    draws = np.array([run.mean() for run in runs]) if grouped else gain
+    draws = gain if independent else np.array([run.mean() for run in runs])
     return _is_clear(gain.mean(), draws.std(ddof=1) / np.sqrt(len(draws)), plain.mean(), len(gain))
 
 
@@ -249,10 +284,9 @@ def _by_generalised_validation(problem: Problem, alphas: Array, plain_last: bool
     return -1 if plain_last and not _is_clear(gain, noise, losses[-1], problem.factor.n_rows) else best
 
 
-def _group_trials(whole: Factor, data: Dataset) -> Iterator[Trial]:
-    folds = [
-        (Factor.of(part, whole.basis, whole.limits), rows, truth) for part, rows, truth in group_folds(data)
-    ]
+def _fold_trials(problem: Problem, data: Dataset) -> Iterator[Trial]:
+    whole = problem.factor
+    folds = [(Factor.of(part, whole.basis, whole.limits), X, y) for part, X, y in fold_parts(data)]
     for held, rows, truth in folds:
         rest = reduce(add, (factor for factor, _, _ in folds if factor is not held))
-        yield Problem(rest).trial(rows, truth, trained_on=False)
+        yield replace(problem, factor=rest).trial(rows, truth, trained_on=False)

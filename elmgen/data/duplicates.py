@@ -1,0 +1,127 @@
+"""Finding rows that are readings of one specimen: equal, or far closer to each other than to any others."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from elmgen.arrays import Array, row_blocks, spread
+from elmgen.data.dataset import Dataset
+
+_SAMPLE_ROWS, _SAMPLE_CELLS = 8192, 1 << 22
+_DIMENSIONS = 12
+_PROBES = 128
+_GAP = 0.6  # a specimen's farthest reading, as a share of the distance to the next row
+_CHANCE = 1e-3
+_LEAST_SHARE = 0.05  # of the probes: fewer gaps than this are luck
+_NEGLIGIBLE_SHARE = 0.005  # of many rows: so few duplicates are not worth a pass over all
+_NEIGHBOURS, _FAR_NEIGHBOUR = 8, 63
+_MIXED = 1 / 3  # of the pairs in a cluster: more than a few merged specimens would give
+_MOST_LEVELS = 32
+_FEW_READINGS, _LARGEST_SHARE, _COMMON_SHARE = 10, 0.2, 0.02
+
+
+def first_readings(data: Dataset) -> Array | None:
+    """For each row, the first that it duplicates, or itself. None if a sample shows no duplicates."""
+    sample = data.sample(min(_SAMPLE_ROWS, max(_PROBES, _SAMPLE_CELLS // data.n_inputs)))[0]
+    project = _projection(sample)
+    points = project(sample)
+    distinct = np.unique(points[:, 0], return_index=True)[1]
+    if len(distinct) < len(sample) and _is_enumerable(sample[distinct]):
+        return None
+    radius = _radius(points[np.sort(distinct)])
+    # A sample holds both of two duplicates only by the square of its share of the rows.
+    copies = (len(sample) - len(distinct)) * (data.n_rows / len(sample)) ** 2
+    if not radius and copies <= (len(sample) < data.n_rows) * _NEGLIGIBLE_SHARE * data.n_rows:
+        return None
+    if len(sample) < data.n_rows:
+        step = next(row_blocks(data.n_rows, data.n_inputs)).stop
+        points = np.concatenate([project(rows)[:, : None if radius else 1] for rows, _ in data.blocks(step)])
+    _, distinct, specimen = np.unique(points[:, 0], return_index=True, return_inverse=True)
+    if radius:
+        linked, nearest = _linked(points[distinct], radius)
+        if linked.max() + 1 < len(linked) and _are_one_specimen(linked, nearest, data.truth[distinct]):
+            specimen = linked[specimen]
+    first = np.unique(specimen, return_index=True)[1][specimen]
+    return np.where(_recurs(specimen, data), np.arange(data.n_rows), first)
+
+
+def _projection(sample: Array) -> Callable[[Array], Array]:
+    """To a few random directions of the standardised inputs. Rows that differ do so in the first."""
+    centre, deviation = sample.mean(axis=0, dtype=float), sample.std(axis=0, dtype=float)
+    width = sample.shape[1]
+    axes = np.linalg.qr(np.random.default_rng(0).standard_normal((width, min(width, _DIMENSIONS))))[0]
+    axes = np.ascontiguousarray(axes.T / np.where(deviation > 0, deviation, 1))
+
+    def project(rows: Array) -> Array:
+        centred = rows - centre
+        points: Array = centred @ axes.T
+        points[:, 0] = (centred * axes[0]).sum(axis=1)  # BLAS may round equal rows differently
+        return points
+
+    return project
+
+
+def _is_enumerable(distinct: Array) -> bool:
+    """Whether the rows are most of the combinations of a few levels, so that new rows will repeat them."""
+    levels = 1 + np.count_nonzero(np.diff(np.sort(distinct, axis=0), axis=0), axis=0)
+    return bool(levels.max() <= _MOST_LEVELS and np.log(levels).sum() <= np.log(2 * len(distinct)))
+
+
+def _radius(points: Array) -> float:
+    """The distance that parts a specimen's readings from other rows, or 0 if no such gap is common."""
+    most = int(_LARGEST_SHARE * len(points)) + 1
+    if most < 3:
+        return 0.0
+    probes, lengths = points[spread(len(points), _PROBES)], np.square(points).sum(axis=1)
+    squares = np.square(probes).sum(axis=1, keepdims=True) - 2 * probes @ points.T + lengths
+    squares = np.sort(squares.astype(np.float32), axis=1)[:, 1 : most + 1]
+    distances = np.sqrt(np.maximum(squares, 1e-12 * lengths.mean()))
+    # Among rows strewn evenly in d dimensions, the ratio at the mth neighbour to the power m·d is uniform.
+    far = min(_FAR_NEIGHBOUR, most - 1)
+    growth = np.median(np.log(distances[:, far] / distances[:, far // 4]))
+    dimensions = np.clip(np.log((far + 1) / (far // 4 + 1)) / max(growth, 1e-9), 1, points.shape[1])
+    limits = np.minimum(_GAP, _CHANCE ** (1 / (dimensions * np.arange(1, most))))
+    margins = distances[:, :-1] / distances[:, 1:] / limits
+    found = np.flatnonzero(margins.min(axis=1) < 1)
+    if len(found) < max(3, _LEAST_SHARE * len(probes)):
+        return 0.0
+    inner, outer = (distances[found, margins[found].argmin(axis=1) + step] for step in (0, 1))
+    return float(np.median(np.sqrt(inner * outer)))
+
+
+def _linked(points: Array, radius: float) -> tuple[Array, Array]:
+    """A number that points share along any chain of steps within `radius`, and each one's nearest in it."""
+    from scipy.sparse import coo_array, csgraph
+    from scipy.spatial import KDTree
+
+    neighbours = KDTree(points).query(points, _NEIGHBOURS, eps=1, distance_upper_bound=radius * 2)
+    rows, ranks = np.nonzero(neighbours[0] <= radius)
+    links = coo_array((np.ones(len(rows), bool), (rows, neighbours[1][rows, ranks])), (len(points),) * 2)
+    nearest = np.where(neighbours[0][:, 1] <= radius, neighbours[1][:, 1], np.arange(len(points)))
+    return csgraph.connected_components(links, directed=False)[1], nearest
+
+
+def _are_one_specimen(cluster: Array, nearest: Array, truth: Array) -> bool:
+    """Not if the labels follow the small differences within a cluster, which are then no noise of reading."""
+    sizes = np.bincount(cluster)[cluster]
+    shuffled = np.random.default_rng(0).permutation(len(cluster))
+    members = shuffled[np.argsort(cluster[shuffled], kind="stable")]
+    pairs = cluster[members[1:]] == cluster[members[:-1]]
+
+    mates, others = members[1:][pairs], members[:-1][pairs]
+    close, closest = np.flatnonzero(sizes > 1), nearest[sizes > 1]
+    if truth.ndim == 1:
+        of_any = np.mean(truth[mates] != truth[others])
+        return bool(of_any < _MIXED or 2 * np.mean(truth[close] != truth[closest]) > of_any)
+    of_any, of_nearest = (
+        np.median(np.abs(truth[a] - truth[b]), axis=0) for a, b in ((mates, others), (close, closest))
+    )
+    return bool(np.all((of_nearest == 0) | (2 * of_nearest >= of_any)))
+
+
+def _recurs(specimen: Array, data: Dataset) -> Array:
+    """Rows of a state so common, such as idling or a tight class, that new rows will be in it too."""
+    sizes = np.bincount(specimen)
+    own, peers = sizes[specimen], np.bincount(data.truth)[data.truth] if data.classes else data.n_rows
+    stands_out = own > max(_FEW_READINGS * np.median(sizes), _COMMON_SHARE * data.n_rows)
+    return np.asarray((own > _FEW_READINGS) & ((own > _LARGEST_SHARE * peers) | stands_out))
