@@ -13,9 +13,13 @@ Kind = Literal["empty", "number", "time", "text"]
 
 BLANKS = frozenset({"", "na", "n/a", "nan", "-nan", "null", "?", "<na>", "#n/a"})
 """Missing values in any column, in lower case."""
+WORDS = frozenset({"na", "nan", "null"})
+"""Those of them that may also name a class or a category."""
 NUMBER_BLANKS = BLANKS | {"none", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "."}
 NUMBER_BLANKS |= {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 """Missing values among numbers. Among texts, "none" is a value like any other."""
+UNDECIDED = "?"
+"""In place of the decimal mark of a file that speaks for both."""
 BOOLEANS = {"false": False, "true": True}
 
 _PLAIN = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity)")
@@ -58,11 +62,27 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+def is_blank_word(text: str, values: Iterable[str]) -> bool:
+    """Whether a text such as NA, in a column of these `values`, is missing rather than one of them."""
+    if folded(text) not in WORDS:
+        return False
+    others = [value for value in values if folded(value) not in WORDS]
+    if all(number(value) is not None for value in others):
+        return True
+    if text in ("Na", "Nan", "Null"):  # no program writes these
+        return False
+    codes = [
+        value for value in others if len(value) <= 5 and value.isalpha() and value.isupper() == text.isupper()
+    ]
+    is_code = len(text) == 2 and len(codes) == len(others) and 2 in map(len, codes)
+    return not is_code or bool({"ok", "no", "on", "up", "hi", "lo"} & set(map(folded, codes)))
+
+
 def number(text: str, decimal: str | None = ".") -> float | None:
     """The number in a cell, if it holds one. Only 1,234 and 1.234 need to know the `decimal` mark."""
     text = _digits(text)
     if ambiguous := _AMBIGUOUS.fullmatch(text):
-        if decimal is None and ambiguous[1] == ",":
+        if decimal == UNDECIDED or (decimal is None and ambiguous[1] == ","):
             raise AmbiguousNumberError(text)
         return float(text.replace(ambiguous[1], "." if ambiguous[1] == (decimal or ".") else ""))
     if _PLAIN.fullmatch(text):
@@ -74,11 +94,17 @@ def number(text: str, decimal: str | None = ".") -> float | None:
     return float(BOOLEANS[text]) if text in BOOLEANS else None
 
 
+def ambiguous_mark(text: str) -> str | None:
+    """The point of 1.234 or the comma of 1,234."""
+    found = _AMBIGUOUS.fullmatch(_digits(text))
+    return found[1] if found else None
+
+
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that these cells show beyond doubt, if they agree."""
     marks = set()
     for text in (_digits(cell) for cell in cells if "," in cell or "." in cell):
-        if _AMBIGUOUS.fullmatch(text):
+        if ambiguous_mark(text):
             continue
         if _PLAIN.fullmatch(text):
             marks.add("," if "," in text else ".")

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.data import cells as cell
 from elmgen.data.bulk import Texts
+from elmgen.data.decimals import mark_within
 from elmgen.data.table import Cells, Table
 from elmgen.errors import ElmgenError, warn
 from elmgen.text import listed
@@ -25,8 +26,16 @@ class _CellError(Exception):
 class Column:
     """Decodes one column, chunk after chunk. Texts become indices into `values`, and what is missing NaN."""
 
-    def __init__(self, name: str, missing: Sequence[str] = (), kind: cell.Kind = "empty") -> None:
+    def __init__(
+        self,
+        name: str,
+        missing: Sequence[str] = (),
+        kind: cell.Kind = "empty",
+        trained: tuple[float, float] | None = None,
+    ) -> None:
         self.name = name
+        self.trained = trained
+        """The range that a model's input had in training."""
         self.kind = kind
         """Unless it is given, the first chunk that holds any value decides."""
         self.values: dict[str, int] = {}
@@ -51,15 +60,22 @@ class Column:
             raise _CellError(int(np.isinf(values).argmax()), "is infinite. Correct it, or pass --missing inf")
         return values
 
-    def sorted_values(self) -> tuple[tuple[str, ...], Array]:
-        """The texts in order, and for each index that `decode` gave, its place among them."""
-        numbered = all(cell.number(text) is not None for text in self.values)
-        ordered = sorted(self.values, key=lambda text: (cell.number(text) if numbered else 0, text))
+    def sorted_values(self, blanks: Collection[str] = ()) -> tuple[tuple[str, ...], Array]:
+        """The texts in order, and for each index that `decode` gave its place among them, or NaN if blank."""
+        texts = [text for text in self.values if text not in blanks]
+        numbered = all(cell.number(text) is not None for text in texts)
+        ordered = sorted(texts, key=lambda text: (cell.number(text) if numbered else 0, text))
         spellings: dict[object, str] = {}
         for text in ordered:
             if len(text) > 1 and (twin := spellings.setdefault(_loosely(text), text)) != text:
                 warn(f"column {self.name!r} has both {twin!r} and {text!r}, which count as different values")
-        return tuple(ordered), np.argsort([self.values[text] for text in ordered])
+        places = np.full(len(self.values), np.nan)
+        places[[self.values[text] for text in ordered]] = range(len(ordered))
+        return tuple(ordered), places
+
+    def blank_words(self) -> list[str]:
+        """The texts such as NA that stand for a missing value here. Only the whole column can tell."""
+        return [text for text in self.values if cell.is_blank_word(text, self.values)]
 
     def _settle(self, cells: Cells) -> None:
         if isinstance(cells, np.ndarray):
@@ -88,7 +104,9 @@ class Column:
             if cells.dtype.kind in "Mm":
                 raise _CellError(0, "is a time, in a column of numbers")
             return cells.astype(float)
-        if isinstance(cells, Texts):
+        if decimal == cell.UNDECIDED:
+            plain = None
+        elif isinstance(cells, Texts):
             plain = cells.plain_numbers(decimal, cell.NUMBER_BLANKS | self._missing_texts)
         else:
             plain = _plain_numbers(cells, decimal)
@@ -99,7 +117,7 @@ class Column:
             value = cell.number(text, decimal)
         except cell.AmbiguousNumberError:
             raise ValueError(
-                "has a comma that may mark decimals or thousands. Pass --decimal , or ."
+                "has a mark that may be for decimals or for thousands. Pass --decimal , or ."
             ) from None
         if value is not None:
             return value
@@ -111,14 +129,14 @@ class Column:
         )
 
     def _index(self, text: str, decimal: str | None) -> float:
-        if self._is_missing(text):
+        if self._is_missing(text, cell.BLANKS - cell.WORDS):
             return np.nan
         return self.values.setdefault(cell.tidy(text), len(self.values))
 
-    def _is_missing(self, text: str) -> bool:
+    def _is_missing(self, text: str, blanks: Collection[str] = cell.BLANKS) -> bool:
         if self._missing_numbers and cell.number(text) in self._missing_numbers:
             return True
-        return cell.folded(text) in cell.BLANKS or cell.folded(text) in self._missing_texts
+        return cell.folded(text) in blanks or cell.folded(text) in self._missing_texts
 
     def _times(self, cells: Cells) -> Array:
         return np.zeros(len(cells))
@@ -170,7 +188,9 @@ class Category(Column):
         self._loose = {_loosely(text): i for i, text in enumerate(values) if counts[_loosely(text)] == 1}
 
     def _index(self, text: str, decimal: str | None) -> float:
-        found = self.values.get(cell.tidy(text), self._loose.get(_loosely(text)))
+        found = self.values.get(cell.tidy(text))
+        if found is None and not self._is_missing(text):
+            found = self._loose.get(_loosely(text))
         if found is None and not self._is_missing(text):
             raise ValueError(
                 f"is not among the model's values ({listed(self.values)}). Correct it, or use --missing"
@@ -180,12 +200,20 @@ class Category(Column):
 
 def decoded(table: Table, positions: Sequence[int], columns: Sequence[Column]) -> Iterator[Array]:
     """Blocks of rows × `columns`, which stand at those `positions` in the table."""
-    for chunk in table.chunks:
+    decimal = table.decimal
+    for number, chunk in enumerate(table.chunks):
+        if decimal is None and not number:
+            marks = {
+                mark_within(cells, *column.trained)
+                for position, column in zip(positions, columns, strict=True)
+                if column.trained and not isinstance(cells := chunk.columns[position], np.ndarray)
+            } - {None}
+            decimal = marks.pop() if len(marks) == 1 else None
         block = np.empty((len(columns), len(chunk.lines)))
         for values, position, column in zip(block, positions, columns, strict=True):
             cells = chunk.columns[position]
             try:
-                values[:] = column.decode(cells, table.decimal)
+                values[:] = column.decode(cells, decimal)
             except _CellError as error:
                 row, problem = error.args
                 raise ElmgenError(

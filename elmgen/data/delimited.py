@@ -4,14 +4,17 @@ import codecs
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from elmgen.data.bulk import split_columns
 from elmgen.data.cells import number
+from elmgen.data.decimals import mark_of_columns, telling_lines
 from elmgen.data.header import HEAD_ROWS, SAMPLE_ROWS, Row
 from elmgen.data.layout import table_from_batches
 from elmgen.data.progress import progress_bar
@@ -41,7 +44,8 @@ class _Lines(NamedTuple):
             for cells in reader:
                 if cells and cells[-1].endswith("\n") and reader.line_num == len(self.lines) > done + 1:
                     raise csv.Error("it runs on through the rows below")
-                yield self.first + done, cells
+                is_blank = cells == [""] and '"' not in self.lines[done]
+                yield self.first + done, [] if is_blank else cells
                 done = reader.line_num
         except csv.Error as error:
             raise ElmgenError(
@@ -49,7 +53,7 @@ class _Lines(NamedTuple):
             ) from error
 
     def chunk(self) -> Chunk | None:
-        width = len(next(self.rows())[1])
+        width = len(next(self.rows())[1]) or 1
         columns = split_columns("".join(self._spaced()), len(self.lines), width, self.separator)
         return Chunk(range(self.first, self.first + len(self.lines)), columns) if columns else None
 
@@ -57,7 +61,7 @@ class _Lines(NamedTuple):
         return (" ".join(line.split()) + "\n" for line in self.lines) if self.separator == " " else self.lines
 
 
-def open_delimited(path: Path, form: TableFormat) -> Table:
+def open_delimited(path: Path, form: TableFormat, keep_empty: bool) -> Table:
     texts = _batches(path, form)
     first = next(texts, [])
     head = first[: HEAD_ROWS + (form.header or 0)]
@@ -78,7 +82,28 @@ def open_delimited(path: Path, form: TableFormat) -> Table:
             yield _Lines(path, line, lines, separator)
             line += len(lines)
 
-    return table_from_batches(str(path), batches(separator or _likeliest_separator(path, head)), form, "line")
+    separator = separator or _likeliest_separator(path, head)
+    table = table_from_batches(str(path), batches(separator), form, "line", keep_empty)
+    if table.decimal is None:
+        lines = (
+            partial(_batches, path, form) if path.is_file() else lambda: iter([first])
+        )  # a pipe is read once
+        table = replace(table, decimal=_decimal_mark(path, lines, separator, table))
+    return table
+
+
+def _decimal_mark(
+    path: Path, batches: Callable[[], Iterator[list[str]]], separator: str, table: Table
+) -> str | None:
+    """Where the first rows leave 1.234 or 1,234 in doubt, the rest of the file may settle it."""
+    doubts = [r',\d{3}"'] if separator == "," else [r"\.\d{3}\b", r",\d{3}\b"]
+    if not any(re.search(doubt, text) for text in map("".join, batches()) for doubt in doubts):
+        return "." if separator == "," else None
+    rest, rows = batches(), []
+    for line in telling_lines(chain([next(rest)[table.first_line - 1 :]], rest)):
+        rows += [cells for _, cells in _Lines(path, 1, [line], separator).rows()]
+    width = len(table.names)
+    return mark_of_columns([*zip(*(cells for cells in rows if len(cells) >= width), strict=False)], separator)
 
 
 def _batches(path: Path, form: TableFormat) -> Iterator[list[str]]:

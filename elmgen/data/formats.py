@@ -17,18 +17,19 @@ _PARQUET = (".parquet", ".pq")
 _FOREIGN = (".json", ".jsonl", ".xml", ".html", ".gz", ".zip", ".h5", ".mat", ".pkl")
 
 
-def open_table(path: Path, form: TableFormat) -> Table:
+def open_table(path: Path, form: TableFormat, keep_empty: bool = False) -> Table:
+    """With `keep_empty`, a row of empty cells is a row of data."""
     suffix = path.suffix.lower()
     if suffix in _FOREIGN:
         raise ElmgenError(
             f"cannot read {path}: save it as CSV, TSV, .xlsx, .parquet or .npz, not as {suffix}"
         )
     if suffix in _WORKBOOKS:
-        return _open_workbook(path, form)
-    return _open_parquet(path) if suffix in _PARQUET else open_delimited(path, form)
+        return _open_workbook(path, form, keep_empty)
+    return _open_parquet(path) if suffix in _PARQUET else open_delimited(path, form, keep_empty)
 
 
-def _open_workbook(path: Path, form: TableFormat) -> Table:
+def _open_workbook(path: Path, form: TableFormat, keep_empty: bool) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
     try:
@@ -50,7 +51,7 @@ def _open_workbook(path: Path, form: TableFormat) -> Table:
         note(f"{path}: reading the sheet {tables[0].name!r}")
     top = (tables[0].start or (0, 0))[0]
     rows = enumerate(([*map(text_of, row)] for row in tables[0].to_python()), top + 1)
-    return table_from_batches(str(path), iter([RowList(rows)]), form, "row")
+    return table_from_batches(str(path), iter([RowList(rows)]), form, "row", keep_empty)
 
 
 def _open_parquet(path: Path) -> Table:

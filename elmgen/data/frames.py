@@ -24,7 +24,7 @@ def frame_inputs(X: Any, names: Sequence[str] | None) -> Inputs:
         Candidate(table.names[place], kind="text" if place in declared else "empty") for place in places
     ]
     scan = Scan(columns, [(table, places)])
-    return scan.inputs(scan.usable(places, declared, counters=False), table.named)
+    return scan.inputs(scan.usable(places, declared), table.named)
 
 
 def matched_frame(X: Any, schema: Schema) -> Array:

@@ -36,10 +36,12 @@ class RowList(NamedTuple):
         return None
 
 
-def table_from_batches(source: str, batches: Iterator[Batch], form: TableFormat, line_word: str) -> Table:
+def table_from_batches(
+    source: str, batches: Iterator[Batch], form: TableFormat, line_word: str, keep_empty: bool
+) -> Table:
     place = f"{source}, {line_word}"
-    rows = (row for row in _filled_rows(next(batches)) if row[0] >= (form.header or 0))
-    head = list(islice(rows, HEAD_ROWS))
+    rows = [row for row in next(batches).rows() if row[0] >= (form.header or 0)]
+    head = list(islice(filter(_is_filled, rows), HEAD_ROWS))
     if not head:
         raise ElmgenError(f"{source} has no rows" + f" from {line_word} {form.header} on" * bool(form.header))
     check_limit("columns in a table", max(len(cells) for _, cells in head))
@@ -60,13 +62,21 @@ def table_from_batches(source: str, batches: Iterator[Batch], form: TableFormat,
     if header and form.header is None and any(kind_of(name) == "number" for name in names):
         note(f"{place} {line}: took {listed(names, 4)} as the column names (--header 0 if there are none)")
     decimal = form.decimal or decimal_mark(islice((cell for _, row in body for cell in row), _EVIDENCE_CELLS))
-    chunks = _chunks([*body, *rows], batches, len(names), header, place)
-    return Table(source, names, chunks, header is not None, decimal, line_word)
+    start = head[found.body - 1][0] + 1 if found.body else 1
+    chunks = _chunks([row for row in rows if row[0] >= start], batches, len(names), header, place, keep_empty)
+    return Table(source, names, chunks, header is not None, decimal, line_word, start)
 
 
-def _evened(rows: Iterable[Row], width: int, header: list[str] | None, place: str) -> Iterator[Row]:
-    """The rows of data, each as wide as the table. A log that restarts repeats its header."""
+def _evened(
+    rows: Iterable[Row], width: int, header: list[str] | None, place: str, keep_empty: bool
+) -> Iterator[Row]:
+    """The rows of data, as wide as the table but for blank lines. A log that restarts repeats its header."""
     for line, cells in rows:
+        if not _is_filled((line, cells)):
+            # A blank line is the empty cell of a table with one column, and in any other it is spacing.
+            if keep_empty and (len(cells) > 1 or width == 1):
+                yield line, [""] * width if cells else []
+            continue
         if cells == header or (cells[0].startswith("#") and _is_comment(cells, width)):
             continue
         if len(cells) < width or length(cells) > width:
@@ -86,18 +96,29 @@ def _is_comment(cells: list[str], width: int) -> bool:
 
 
 def _chunks(
-    first: list[Row], batches: Iterator[Batch], width: int, header: list[str] | None, place: str
+    first: list[Row],
+    batches: Iterator[Batch],
+    width: int,
+    header: list[str] | None,
+    place: str,
+    keep_empty: bool,
 ) -> Iterator[Chunk]:
     batch: Batch = RowList(first)
+    blank: list[Row] = []  # lines that are rows only if another row follows them
     for following in chain(batches, [None]):
-        chunk = None if following is None else batch.chunk()
+        chunk = None if following is None or blank else batch.chunk()
         if chunk is not None and _is_plain(chunk, width, header):
             yield chunk._replace(columns=chunk.columns[:width])
-        elif rows := list(_evened(_filled_rows(batch), width, header, place)):
-            while following is None and _is_total(rows):
-                note(f"{place} {rows.pop()[0]}: skipped a row of totals")
-            lines, cells = zip(*rows, strict=True)
-            yield Chunk(lines, list(zip(*cells, strict=True)))
+        else:
+            rows, blank = [*blank, *_evened(batch.rows(), width, header, place, keep_empty)], []
+            while following is None and (total := _total(rows)) is not None:
+                note(f"{place} {rows[total][0]}: skipped a row of totals")
+                del rows[total:]
+            while rows and not rows[-1][1]:
+                blank.append(rows.pop())
+            if rows:
+                lines, cells = zip(*rows, strict=True)
+                yield Chunk(lines, list(zip(*(row or [""] for row in cells), strict=True)))
         batch = following or batch
 
 
@@ -109,15 +130,15 @@ def _is_plain(chunk: Chunk, width: int, header: list[str] | None) -> bool:
     return isinstance(starts, Texts) and not starts.has_any(["", header[0].strip() if header else ""], "#")
 
 
-def _filled_rows(batch: Batch) -> Iterator[Row]:
-    return (row for row in batch.rows() if any(map(str.strip, row[1])))
+def _is_filled(row: Row) -> bool:
+    return any(map(str.strip, row[1]))
 
 
-def _is_total(batch: Sequence[Row]) -> bool:
-    """Whether the last row starts with a word such as "Total", which no row above has in that column."""
-    column, word = next((item for item in enumerate(batch[-1][1]) if item[1].strip()), (0, ""))
-    return (
-        len(batch) > 1
-        and bool(_TOTAL.fullmatch(folded(word)))
-        and all(cells[column] != word for _, cells in batch[:-1])
-    )
+def _total(rows: Sequence[Row]) -> int | None:
+    """The place of the last row, if it starts with a word such as "Total" that no row above has there."""
+    last = next((place for place in range(len(rows) - 1, 0, -1) if _is_filled(rows[place])), None)
+    if last is None:
+        return None
+    column, word = next(item for item in enumerate(rows[last][1]) if item[1].strip())
+    is_total = _TOTAL.fullmatch(folded(word)) and all(row[column] != word for _, row in rows[:last] if row)
+    return last if is_total else None

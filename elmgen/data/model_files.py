@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from elmgen.arrays import Array
+from elmgen.arrays import Array, spread
 from elmgen.data import cells
 from elmgen.data.archive import Archive, is_archive
 from elmgen.data.columns import Column
@@ -19,6 +19,7 @@ from elmgen.data.matrix import Inputs, input_matrix, matched_inputs
 from elmgen.data.scan import Scan, model_inputs
 from elmgen.data.spool import DiskRows
 from elmgen.data.table import Table, TableFormat, model_columns
+from elmgen.data.two_samples import count_runs, stand_apart
 from elmgen.data.windows import (
     labelled_only,
     labelled_windows,
@@ -32,6 +33,7 @@ from elmgen.schema import Schema
 from elmgen.window import Window
 
 Paths = PathLike | Sequence[PathLike]
+_COMPARED_ROWS = 500
 
 
 def read_rows(paths: Paths, schema: Schema, *, fill: bool = True, **form: Any) -> Array:
@@ -42,12 +44,12 @@ def read_rows(paths: Paths, schema: Schema, *, fill: bool = True, **form: Any) -
     return input_matrix(read_inputs(paths, schema, **form), schema, fill=fill)
 
 
-def read_inputs(paths: Paths, schema: Schema, **form: Any) -> Inputs:
-    """As `read_rows`, unfilled, and left on disk if they are many."""
+def read_inputs(paths: Paths, schema: Schema, *, keep_empty: bool = False, **form: Any) -> Inputs:
+    """As `read_rows`, unfilled, and left on disk if they are many. `keep_empty` keeps rows of empty cells."""
     files = checked_paths(paths)
     if not (window := _log_window(files, schema)):
-        return _read(files, schema, None, TableFormat(**form))[0]
-    log, _, recordings = _read(files, log_schema(schema), None, TableFormat(**form), window)
+        return _read(files, schema, None, TableFormat(**form), None, keep_empty)[0]
+    log, _, recordings = _read(files, log_schema(schema), None, TableFormat(**form), window, keep_empty)
     return unlabelled_windows(log, window, recordings)
 
 
@@ -101,11 +103,32 @@ def labels_of(scan: Scan, places: Sequence[int], decimal: str | None, schema: Sc
         return values
     labels: list[Any] = [False, True]
     if column.kind == "text":
-        column.sorted_values()  # for its warning about spellings
-        labels = _typed(list(column.values), decimal, schema)
+        texts, order = column.sorted_values(_blank_labels(scan, places[0], values[:, 0], schema))
+        values = np.append(order, np.nan)[np.nan_to_num(values, nan=len(order)).astype(int)]
+        labels = _typed(list(texts), decimal, schema)
     is_real = all(isinstance(label, float) for label in labels)
     table = np.array([*labels, np.nan], float if is_real else object)
     return np.asarray(table[np.nan_to_num(values, nan=len(labels)).astype(int)])
+
+
+def _blank_labels(scan: Scan, place: int, indices: Array, schema: Schema | None) -> list[str]:
+    """Those such as NA or null that are no class. Rows that only lack a label look like all the others."""
+    column = scan.columns[place]
+    if schema is not None:
+        known = schema.healthy or schema.classes
+        return [text for text in column.values if cells.folded(text) in cells.WORDS and text not in known]
+    blanks = column.blank_words()
+    if all(cells.number(text) is not None for text in column.values if text not in blanks):
+        return blanks
+    for text in list(blanks):
+        sides = np.flatnonzero(indices == column.values[text]), np.flatnonzero(indices != column.values[text])
+        own, rest = (scan.rows[rows[spread(len(rows), _COMPARED_ROWS)]][:, :place] for rows in sides)
+        # Nor is a row a class of its own because a clock sets it apart.
+        inputs = [i for i in range(place) if scan.columns[i].kind == "number" and not scan.is_ordered(i)]
+        if inputs and stand_apart(own[:, inputs], rest[:, inputs], count_runs(sides[0])):
+            note(f"the label {text!r} is a class, since its rows stand apart (--missing overrides this)")
+            blanks.remove(text)
+    return blanks
 
 
 def _typed(texts: list[str], decimal: str | None, schema: Schema | None) -> list[Any]:
@@ -114,7 +137,7 @@ def _typed(texts: list[str], decimal: str | None, schema: Schema | None) -> list
         return [known.get(text, text) for text in texts]
     if all(cells.folded(text) in cells.BOOLEANS for text in texts):
         return [cells.BOOLEANS[cells.folded(text)] for text in texts]
-    numbers = [cells.number(text, decimal or ".") for text in texts]
+    numbers = [cells.number(text, "," if decimal == "," else ".") for text in texts]
     return texts if None in numbers else numbers
 
 
@@ -123,7 +146,8 @@ def _read(
     schema: Schema,
     labels: Sequence[str] | None,
     form: TableFormat,
-    window: Window | None = None,
+    window: Window | None,
+    keep_empty: bool = False,
 ) -> tuple[Inputs, Any, Array]:
     """The inputs, the labels, and for a log that `window` will cut, the recording of each row."""
     form = replace(form, missing=(*schema.missing, *form.missing))
@@ -143,7 +167,9 @@ def _read(
             inputs = inputs if isinstance(part.X, DiskRows) else matched_inputs(part.X, schema)
             return inputs, part.y, recording_numbers([len(part.X)] if window else [])
 
-    tables = (parts[path].as_table() if path in parts else open_table(path, form) for path in files)
+    tables = (
+        parts[path].as_table() if path in parts else open_table(path, form, keep_empty) for path in files
+    )
     first, mark = next(tables), window and window.recording
     marks = [Column(mark, form.missing, "text")] if mark and first.find(mark) is not None else []
 

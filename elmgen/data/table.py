@@ -53,6 +53,8 @@ class Table:
     named: bool = True
     decimal: str | None = "."
     line_word: str = "row"
+    first_line: int = 1
+    """Where the data starts."""
 
     def find(self, name: str) -> int | None:
         """The column of that name, or the only one that differs from it just in case or spacing."""

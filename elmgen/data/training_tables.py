@@ -8,6 +8,7 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.data.archive import Part
+from elmgen.data.clocks import without_clocks
 from elmgen.data.columns import Candidate, Clock, Column
 from elmgen.data.dataset import Dataset
 from elmgen.data.model_files import labels_of
@@ -42,13 +43,15 @@ def from_tables(tables: Iterator[Table], request: Request, archive: Part | None 
 
     named = {*named_positions(first, request.features), *categorical}
     wanted = {place for place, position in enumerate(candidates) if position in named}
-    kept = scan.usable(range(len(candidates)), wanted, counters=archive is None)
+    kept = scan.usable(range(len(candidates)), wanted)
     label_places = range(len(candidates), len(candidates) + len(labels))
     y = labels_of(scan, label_places, first.decimal) if labels else None
     if y is not None and y.dtype.kind == "f" and len(labels) == 1:
         is_real = archive is not None and archive.y is not None and archive.y.dtype.kind == "f"
         if request.task in ("classification", "anomaly") or not is_real:
             y = _whole_labels(y, columns[len(candidates)].has_decimals and request.task is None)
+    if archive is None:
+        kept = without_clocks(scan, kept, wanted, label_places, y, windows=request.window is not None)
     declared = archive.X.dtype.name if archive and archive.X.dtype.name in INTEGER_TYPES else None
     inputs = scan.inputs(kept, first.named or archive is None)
     integers = request.integer_inputs or declared is not None
