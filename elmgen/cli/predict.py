@@ -39,7 +39,7 @@ class _Terminal(io.StringIO):
 def predict(
     model_path: str, data: tuple[str, ...], output: str | None, as_json: bool, **options: Any
 ) -> None:
-    """Write the answer of MODEL for each row of DATA, as CSV."""
+    """Write the answer of MODEL and its status for each row of DATA, as CSV."""
     model = load(model_path)
     suffix = Path(output or "").suffix.lower()
     style = "json" if as_json else _STYLES.get(suffix, "csv")

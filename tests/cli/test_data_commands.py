@@ -44,7 +44,9 @@ def test_a_regression_from_training_to_predictions():
     predicted = run("predict m.npz new.csv")
     assert "Warning: filled in 1 missing" in predicted.stderr
     expected = [5, 7 + 2 * np.median(X[:, 0])]
-    assert np.loadtxt(io.StringIO(predicted.stdout), skiprows=1) == pytest.approx(expected)
+    assert np.loadtxt(io.StringIO(predicted.stdout), skiprows=1, delimiter=",", usecols=0) == pytest.approx(
+        expected
+    )
     assert json.loads(run("predict m.npz new.csv --json").stdout)["predictions"] == pytest.approx(expected)
     exact, coarse = (
         json.loads(run(f"evaluate m.npz life.csv --json {p}").stdout) for p in ("", "--precision int8")
@@ -60,7 +62,7 @@ def test_a_classifier_writes_its_labels_as_text():
         _, *rows = csv.reader(file)
     assert {row[0] for row in rows} == {'\'=HYPERLINK("x")', "ok, 25 °C"}
     model = elmgen.load("model.npz")
-    assert np.allclose(np.array(rows)[:, 1:].astype(float), model.predict_proba(X))
+    assert np.allclose(np.array(rows)[:, 1:-1].astype(float), model.predict_proba(X))
     assert json.loads(run("predict model.npz state.csv --json").stdout)["predictions"] == list(
         model.predict(X)
     )
