@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from elmgen.arrays import Array, spread
-from elmgen.data.regression import closest, residuals, tamed
+from elmgen.data.regression import closest, one_hot, residuals, tamed
 from elmgen.data.scan import Scan
 from elmgen.data.table import ROW_NAMES
 from elmgen.errors import ElmgenError, note
@@ -15,7 +15,7 @@ from elmgen.text import words
 _INDEX_NAMES = (ROW_NAMES, "unnamed 0", "index level 0")  # what R and pandas leave behind
 _LONG_RUN = 30  # fewer steps may be the settings of an experiment
 _ROWS, _FEWEST_ROWS, _CELLS, _RUN = 4000, 400, 1 << 19, 8
-_OTHERS, _CLASSES = 16, 10
+_OTHERS, _CLASSES = 16, 20
 _EVEN = 0.38  # how much a step differs from the last: 0 in a sweep, 0.5 among sorted random values
 _WAVES = (0, 4, 10, 24, 56)  # the terms beyond a cubic, in ever closer fits
 
@@ -34,7 +34,7 @@ def without_clocks(
         return places
     rows = scan.rows[_runs_of_rows(*scan.rows.shape)]
     rows = rows[~np.isnan(rows[:, labels]).any(axis=1)]
-    is_class = y is not None and y.dtype.kind != "f" and len(np.unique(rows[:, labels])) <= 2 * _CLASSES
+    is_class = y is not None and y.dtype.kind != "f" and len(np.unique(rows[:, labels])) <= _CLASSES
     for place in suspects:
         name, others = scan.columns[place].name, [other for other in places if other != place]
         is_clock = words(name) in _INDEX_NAMES or _is_clock(scan, place, others, rows, labels, is_class)
@@ -94,7 +94,7 @@ def _is_clock(
     if not labels or (is_even and len(labels) == 1 and _is_sorted(truth[:, 0])):
         return is_likely
 
-    targets = tamed(_one_hot(truth[:, 0]) if is_class else truth)
+    targets = tamed(one_hot(truth[:, 0]) if is_class else truth)
     inputs = tamed(rows[:, [other for other in others if not _are_twins(scan, rows, place, other)]])
     inputs = inputs[:, closest(inputs, targets, min(_OTHERS, len(rows) // 8))]
     left = residuals([inputs, inputs**2], targets)
@@ -194,8 +194,3 @@ def _is_sorted(target: Array) -> bool:
 
 def _run_lengths(truth: Array) -> Array:
     return np.diff(np.flatnonzero(np.r_[True, (truth[1:] != truth[:-1]).any(axis=1), True]))
-
-
-def _one_hot(labels: Array) -> Array:
-    found, counts = np.unique(labels, return_counts=True)
-    return np.asarray(labels[:, None] == found[np.argsort(-counts)[:_CLASSES]], float)

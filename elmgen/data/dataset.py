@@ -113,9 +113,7 @@ class Dataset:
         """Rows to score a model on. They may hold classes that it never saw, and so gets wrong."""
         y = faulty(y, schema.healthy) if schema.healthy else y
         like = replace(schema, classes=classes_with(schema.classes, y)) if schema.classes else schema
-        rows = Dataset.from_arrays(X, y, like=like)
-        rows.report_missing()
-        return rows
+        return Dataset.from_arrays(X, y, like=like)
 
     @property
     def n_rows(self) -> int:

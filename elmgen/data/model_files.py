@@ -14,6 +14,7 @@ from elmgen.data import cells
 from elmgen.data.archive import Archive, is_archive
 from elmgen.data.columns import Column
 from elmgen.data.dataset import Dataset
+from elmgen.data.failed_readings import without_failed_readings
 from elmgen.data.formats import open_table
 from elmgen.data.matrix import Inputs, input_matrix, matched_inputs
 from elmgen.data.scan import Scan, model_inputs
@@ -61,9 +62,18 @@ def read_labelled(paths: Paths, schema: Schema, label: Sequence[str] = (), **for
     each_row = log_schema(schema) if window else schema
     inputs, y, recordings = _read(files, each_row, labels, TableFormat(**form), window)
     rows = Dataset.to_score(inputs, y, each_row)
-    if window is None:
-        return rows
-    return replace(labelled_windows(rows, window, labelled_only(recordings, rows)), given_fill=schema.fill)
+    if window is not None:
+        rows = replace(
+            labelled_windows(rows, window, labelled_only(recordings, rows)), given_fill=schema.fill
+        )
+    return scorable(rows, schema)
+
+
+def scorable(rows: Dataset, schema: Schema) -> Dataset:
+    """Without the rows that training would have left out."""
+    rows = without_failed_readings(replace(rows, window=schema.window, ranges=schema.ranges), schema)
+    rows.report_missing()
+    return rows
 
 
 def _log_window(files: list[Path], schema: Schema) -> Window | None:
@@ -125,7 +135,8 @@ def _blank_labels(scan: Scan, place: int, indices: Array, schema: Schema | None)
         own, rest = (scan.rows[rows[spread(len(rows), _COMPARED_ROWS)]][:, :place] for rows in sides)
         # Nor is a row a class of its own because a clock sets it apart.
         inputs = [i for i in range(place) if scan.columns[i].kind == "number" and not scan.is_ordered(i)]
-        if inputs and stand_apart(own[:, inputs], rest[:, inputs], count_runs(sides[0])):
+        # A class may be recorded in one go, so even a single run counts as a few draws.
+        if inputs and stand_apart(own[:, inputs], rest[:, inputs], count_runs(sides[0]) + 2):
             note(f"the label {text!r} is a class, since its rows stand apart (--missing overrides this)")
             blanks.remove(text)
     return blanks

@@ -6,6 +6,8 @@ from elmgen.arrays import Array
 from elmgen.data.statistics import typical_values
 from elmgen.limits import LARGEST_VALUE
 
+_CLASSES = 30
+
 
 def tamed(rows: Array) -> Array:
     """Standardised columns, with the median for what is missing, and wild values clipped."""
@@ -16,6 +18,12 @@ def tamed(rows: Array) -> Array:
     rows = rows - rows.mean(axis=0)
     deviation = rows.std(axis=0)
     return np.asarray(rows / np.where(deviation > 0, deviation, 1))
+
+
+def one_hot(labels: Array) -> Array:
+    """A column for each of the commonest classes."""
+    found, counts = np.unique(labels, return_counts=True)
+    return np.asarray(labels[:, None] == found[np.argsort(-counts)[:_CLASSES]], float)
 
 
 def closest(columns: Array, targets: Array, count: int) -> Array:

@@ -60,14 +60,18 @@ class WindowRows:
         self.shape: tuple[int, int] = (len(starts), length * log.shape[1])
         self.dtype: np.dtype[Any] = log.dtype
         self.starts = starts
-        self._log, self._length, self._planar = log, length, planar
+        self.log, self._length, self._planar = log, length, planar
 
     def __len__(self) -> int:
         return self.shape[0]
 
+    def over(self, log: "Rows") -> "WindowRows":
+        """The same windows of another log."""
+        return WindowRows(log, self.starts, self._length, self._planar)
+
     def __getitem__(self, rows: slice | Array) -> Array:
         places = self.starts[rows, None] + np.arange(self._length)
-        windows: Array = self._log[places.ravel()].reshape(*places.shape, self._log.shape[1])
+        windows: Array = self.log[places.ravel()].reshape(*places.shape, self.log.shape[1])
         return (windows.transpose(0, 2, 1) if self._planar else windows).reshape(len(places), self.shape[1])
 
 

@@ -13,7 +13,7 @@ def stand_apart(group: Array, others: Array, draws: int) -> bool:
 
     `draws` counts the independent rows of `group`: a run of neighbours in a log is one.
     """
-    needed = max(_DIVERGENCE, np.log(4 * group.shape[1] / _CHANCE) / draws)
+    needed = max(_DIVERGENCE, np.log(4 * max(1, group.shape[1]) * draws**2 / _CHANCE) / draws)
     return any(_divergence(own, rest) > needed for own, rest in zip(group.T, others.T, strict=True))
 
 
@@ -31,7 +31,5 @@ def _divergence(own: Array, rest: Array) -> float:
     if len(own) > 4:  # between a few values there is always a narrow interval
         low, high = np.append(low, edges[[0, 1]]), np.append(high, edges[[-1, -2]])
     a, b = ((np.searchsorted(v, high, "right") - np.searchsorted(v, low)) / len(v) for v in (own, rest))
-    if a[b == 0].max(initial=0) > 0.7 and len(own) > 4 and len(rest) > 2 * len(own) ** 0.5:
-        return np.inf  # where no other row lies
     a, b = np.clip(a, 1e-9, 1 - 1e-9), np.clip(b, 1 / (len(rest) + 2), 1 - 1 / (len(rest) + 2))
     return float((a * np.log(a / b) + (1 - a) * np.log((1 - a) / (1 - b))).max())

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from elmgen.data.dataset import Dataset
-from elmgen.data.model_files import read_labelled
+from elmgen.data.model_files import read_labelled, scorable
 from elmgen.model.model import ModelSource, as_model
 from elmgen.scoring.drift import find_drift, warn_of_drift
 from elmgen.scoring.metrics import predictions, scores
@@ -27,7 +27,10 @@ def evaluate(
     if precision is not None:
         model.variants[precision]  # refuse an unknown one before the files are read
     schema = model.schema
-    rows = read_labelled(data, schema, label, **form) if y is None else Dataset.to_score(data, y, schema)
+    if y is None:
+        rows = read_labelled(data, schema, label, **form)
+    else:
+        rows = scorable(Dataset.to_score(data, y, schema), schema)
     found = scores(rows, rows.truth, predictions(model, rows, precision))
     drift = find_drift(schema, rows)
     warn_of_drift(drift)

@@ -97,7 +97,7 @@ def test_a_large_file_is_read_in_batches_and_kept_on_disk(write, monkeypatch, na
 
 def test_a_bad_cell_deep_in_a_large_file_is_placed(write, monkeypatch):
     monkeypatch.setattr(delimited, "_BATCH_LETTERS", 1)
-    path = write(CLEAN + BODY * 24 + "NA,1,run,2\nERR,1,run,2\n" + BODY * 40)
+    path = write(CLEAN + BODY * 24 + "NA,901,run,2\nERR,901,run,2\n" + BODY * 40)
     with pytest.raises(ElmgenError, match="line 603, column 'temp': 'ERR'"):
         read_data(path)
     assert read_data(path, missing="err").train.missing_counts.tolist() == [2, 0, 0]
@@ -262,6 +262,6 @@ def test_numbers(text, value):
 @pytest.mark.filterwarnings("ignore::elmgen.ElmgenWarning")
 def test_public_files_as_published(data_dir):
     air = read_data(data_dir / "AirQualityUCI.csv", "CO(GT)", missing=-200).train
-    assert (air.n_rows, air.n_inputs) == (7674, 12) and air.schema.minimum.min() > -200
+    assert (air.n_rows, air.n_inputs) == (7662, 12) and air.schema.minimum.min() > -200
     rooms = read_data(data_dir / "occupancy_training.txt").train
     assert np.allclose(rooms.sample(9000)[0], np.load(data_dir / "occupancy.npz")["X_train"])
