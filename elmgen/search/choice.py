@@ -8,6 +8,7 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.data.dataset import Dataset
+from elmgen.data.split import Split
 from elmgen.model.model import Model
 from elmgen.search.limits import Price
 from elmgen.search.problem import Verdict
@@ -60,15 +61,17 @@ def choose(
     means = losses.mean(axis=1)
     place = int(means.argmin())
     best, least = candidates[place], means[place]
-    blocks = None if held.split.blocks is None else held.split.blocks[rows]
-    noise = _STANDARD_ERRORS * _standard_errors(losses - losses[place], blocks)
+    differences = losses - losses[place]
+    noise = _STANDARD_ERRORS * differences.std(axis=1) / np.sqrt(losses.shape[1])
+    # What a model gains on a few blocks alone is unlikely to be there in later data, however large it is.
+    luck = 0 if held.split.is_independent else _block_errors(differences, held.split.take(rows))
 
     def within(slack: Array | float) -> list[Candidate]:
         return list(compress(candidates, means <= least + slack))
 
     if not budgeted:
         slack = np.clip(noise, _NARROWEST_TIE * least, _WIDEST_TIE * least) + best.negligible
-        return min(within(slack), key=_simplicity)
+        return min(within(np.maximum(slack, luck)), key=_simplicity)
     simplest = min(within(_BUDGETED_TIE * least + _NEGLIGIBLE_SQUARED_ERROR), key=_simplicity)
     if simplest.kind not in NETWORKS or best.kind not in NETWORKS:
         return simplest
@@ -85,16 +88,13 @@ def _wild_rows(losses: Array) -> Array:
     return np.asarray(usual > _WILD_LOSS * ordinary)
 
 
-def _standard_errors(differences: Array, blocks: Array | None) -> Array:
-    """Of the mean of each row. The rows of a block err together, so a block counts as one draw."""
-    centred = differences - differences.mean(axis=1, keepdims=True)
-    by_row = np.sqrt(np.square(centred).sum(axis=1)) / centred.shape[1]
-    if blocks is None:
-        return np.asarray(by_row)
-    member = np.unique(blocks, return_inverse=True)[1]
-    sums = np.array([np.bincount(member, each) for each in centred])
-    variances = np.square(sums).sum(axis=1) * sums.shape[1] / max(sums.shape[1] - 1, 1)
-    return np.asarray(np.maximum(by_row, np.sqrt(variances) / centred.shape[1]))
+def _block_errors(differences: Array, split: Split) -> Array:
+    """The standard error of each candidate's mean, where a block counts as one draw."""
+    assert split.blocks is not None
+    member = np.unique(split.blocks, return_inverse=True)[1]
+    sums = np.array([np.bincount(member, each - each.mean()) for each in differences])
+    count = sums.shape[1]
+    return np.asarray(np.sqrt(np.square(sums).sum(axis=1) * count / max(count - 1, 1)) / len(member))
 
 
 def _simplicity(candidate: Candidate) -> tuple[bool, int]:
