@@ -1,11 +1,10 @@
 """Choosing the window features that earn their cycles.
 
 Features cost by the pass over the samples, not by the piece, so they are dropped in the groups that share
-a pass. A small cross-validated ELM stands in for the learner, which may be too slow to fit so often.
+a pass.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,13 +20,13 @@ from elmgen.model.front import featured, only
 from elmgen.model.model import Model
 from elmgen.passes.fidelity import MAX_POINTS_LOST
 from elmgen.passes.windows import named_features, sample_scaling, taking
-from elmgen.program import Dense, Program, Scale
+from elmgen.program import Program
 from elmgen.program.window import CREST, CROSSINGS, FIRST_BAND, FREQUENCY, KURTOSIS, MEAN, PEAK, RMS, SKEWNESS
+from elmgen.scoring.stand_in import StandIn
 from elmgen.targets import M4
 from elmgen.window import Window
 
-_ROWS, _FEWEST_ROWS = 3000, 40
-_NODES, _RIDGE = 96, 1e-3
+_FEWEST_ROWS = 40
 _MOST_FEATURES = 240  # past this, a group covers all the channels, so that the trials stay few
 # The share by which the error may grow, if that saved all the cycles. A class has a margin to spend.
 _WORTH = {"regression": 0.05, "classification": 0.5}
@@ -111,29 +110,14 @@ def _affordable(trials: "_Trials", fits: Callable[[Model], bool]) -> Array:
         waiting = [group for i, group in enumerate(waiting) if i not in useful[: tried + 1]]
 
 
-class _Loss(NamedTuple):
-    error: float
-    """The held-out RMSE of the targets or the class indicators, as a share of their deviation."""
-    mistakes: float
-
-
-class _Trials:
-    """Scores and prices sets of features, each given as a mask."""
+class _Trials(StandIn):
+    """Also prices sets of features."""
 
     def __init__(self, features: Dataset) -> None:
+        super().__init__(features)
         assert features.front is not None
         self.features, samples = features, features.front.schema
         self.op, self._scaling = named_features(samples, features.input_names), sample_scaling(samples)
-        some = features.evenly(_ROWS)
-        (self._rows, self._truth), self._folds = some.sample(_ROWS), some.folds()
-        self.scored = np.any([fold.test for fold in self._folds], axis=0)
-        self._scale = _standardizer(self._rows)
-        targets = np.eye(features.n_outputs)[self._truth] if features.classes else self._truth
-        self._target_scale = _standardizer(targets)
-        self._targets = self._target_scale.evaluate(targets)
-        rng = np.random.default_rng(0)
-        self._weights = rng.standard_normal((features.n_inputs, _NODES))
-        self._pivots = rng.integers(len(self._rows), size=_NODES)
 
     def groups(self, kinds: Sequence[Sequence[int]]) -> list[Array]:
         """The features of each list of kinds, channel by channel. `FIRST_BAND` stands for all bands."""
@@ -147,39 +131,6 @@ class _Trials:
         stage = FeaturesStage.of(Program((self._scaling, taking(self.op, kept))), setting)
         return setting.prices.time(stage.events())
 
-    def loss(self, kept: Array) -> _Loss:
-        inputs = self._scale.evaluate(self._rows)[:, kept]
-        sums = inputs @ self._weights[kept] / np.sqrt(kept.sum())
-        nodes = np.maximum(sums - sums[self._pivots, np.arange(_NODES)], 0)
-        design = np.hstack([inputs, nodes, np.ones((len(inputs), 1))])
-        gram, moments = design.T @ design, design.T @ self._targets
-        predicted = np.empty_like(self._targets)
-        for aside in (~fold.train for fold in self._folds):
-            part = design[aside]
-            rest = gram - part.T @ part, moments - part.T @ self._targets[aside]
-            predicted[aside] = part @ self._solve(*rest)
-        squares = np.square(predicted - self._targets)[self.scored]
-        error = float(np.sqrt(squares.mean() / max(self._targets.var(), 1e-30)))
-        if not self.features.classes:
-            return _Loss(error, 0)
-        return _Loss(
-            error, float((self._unscaled(predicted).argmax(axis=1) != self._truth)[self.scored].mean())
-        )
-
     def linear_model(self, kept: Array) -> Model:
-        rows, scale = self._rows[:, kept], Scale(self._scale.offset[kept], self._scale.gain[kept])
-        inputs, zero = scale.evaluate(rows), self._target_scale.offset
-        weights = self._unscaled(self._solve(inputs.T @ inputs, inputs.T @ self._targets)) - zero
         schema = only(self.features, np.flatnonzero(kept)).schema
-        return Model.from_program(Program((scale, Dense(weights.T, zero))), schema, rows, self._truth)
-
-    def _solve(self, gram: Array, moments: Array) -> Array:
-        return np.linalg.solve(gram + _RIDGE * len(self._rows) * np.eye(len(gram)), moments)
-
-    def _unscaled(self, targets: Array) -> Array:
-        gain = self._target_scale.gain
-        return np.asarray(targets / np.where(gain > 0, gain, np.inf) + self._target_scale.offset)
-
-
-def _standardizer(values: Array) -> Scale:
-    return Scale(values.mean(axis=0), 1 / np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf))
+        return Model.from_program(self.linear_program(kept), schema, self.rows[:, kept], self.truth)

@@ -7,18 +7,15 @@ from inspect import signature
 from typing import Any, Self
 
 from elmgen.arrays import Array
-from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
-from elmgen.data.matrix import Inputs
 from elmgen.errors import ElmgenError
 from elmgen.learners.base import Learner
 from elmgen.learners.seen import Seen
 from elmgen.learners.settings import require_amount, require_count, require_flags
-from elmgen.model.front import featured
 from elmgen.model.model import Model
 from elmgen.program import Program
-from elmgen.scoring.feature_choice import is_chosen, useful_features
 from elmgen.search.candidates import Families
+from elmgen.search.inputs import chosen_inputs
 from elmgen.search.limits import Limits
 from elmgen.search.pricing import Pricer
 from elmgen.search.problem import Problem
@@ -89,17 +86,11 @@ class Auto(Learner):
         def fits(model: Model) -> bool:
             return limits.price(replace(model, entry=entry or self.entry or model.entry)).fits
 
-        def rechoose(rows: Dataset) -> Inputs:
-            return useful_features(replace(rows, inputs=every.inputs), fits).inputs
-
-        window = dataset.window
-        every = with_blocks(featured(dataset) if window else dataset)
-        dataset = useful_features(every, fits) if window else every
+        dataset, given, rechoose = chosen_inputs(dataset, fits)
         seen = Seen.of(dataset)
-        problem = Problem(dataset, seen, share, self.effort, self.seed)
+        problem = Problem(given, seen if given is dataset else Seen.of(given), share, self.effort, self.seed)
         families = Families(self.closed_form or self.elm_only, self.elm_only)
-        pricer = Pricer(limits, seen, entry or self.entry)
-        model = search(problem, pricer, families, rechoose if is_chosen(window) else None)
+        model = search(problem, Pricer(limits, seen, entry or self.entry), families, rechoose)
         self._changed(seen)
         self._found, self._known_sharpness, self._fitted_with = model, model.sharpness, settings
         return self

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
+from scipy.special import stdtrit
 
 from elmgen.arrays import Array
 from elmgen.data.dataset import Dataset
@@ -63,15 +64,16 @@ def choose(
     best, least = candidates[place], means[place]
     differences = losses - losses[place]
     noise = _STANDARD_ERRORS * differences.std(axis=1) / np.sqrt(losses.shape[1])
-    # What a model gains on a few blocks alone is unlikely to be there in later data, however large it is.
-    luck = 0 if held.split.is_independent else _block_errors(differences, held.split.take(rows))
 
     def within(slack: Array | float) -> list[Candidate]:
         return list(compress(candidates, means <= least + slack))
 
     if not budgeted:
         slack = np.clip(noise, _NARROWEST_TIE * least, _WIDEST_TIE * least) + best.negligible
-        return min(within(np.maximum(slack, luck)), key=_simplicity)
+        if not held.split.is_independent:
+            # What a model gains on a few of the blocks is unlikely to be there in later data.
+            slack = np.maximum(slack, np.minimum(_block_noise(differences, held.split.take(rows)), least))
+        return min(within(slack), key=_simplicity)
     simplest = min(within(_BUDGETED_TIE * least + _NEGLIGIBLE_SQUARED_ERROR), key=_simplicity)
     if simplest.kind not in NETWORKS or best.kind not in NETWORKS:
         return simplest
@@ -88,17 +90,18 @@ def _wild_rows(losses: Array) -> Array:
     return np.asarray(usual > _WILD_LOSS * ordinary)
 
 
-def _block_errors(differences: Array, split: Split) -> Array:
-    """The standard error of each candidate's mean, where a block counts as one draw."""
+def _block_noise(differences: Array, split: Split) -> Array:
+    """Half the 95% interval of each candidate's mean, where a block counts as one draw."""
     assert split.blocks is not None
     member = np.unique(split.blocks, return_inverse=True)[1]
     sums = np.array([np.bincount(member, each - each.mean()) for each in differences])
-    count = sums.shape[1]
-    return np.asarray(np.sqrt(np.square(sums).sum(axis=1) * count / max(count - 1, 1)) / len(member))
+    spare = max(sums.shape[1] - 1, 1)
+    errors = np.sqrt(np.square(sums).sum(axis=1) * sums.shape[1] / spare) / len(member)
+    return np.asarray(stdtrit(spare, 0.975) * errors)
 
 
-def _simplicity(candidate: Candidate) -> tuple[bool, int]:
-    return candidate.kind != LINEAR, candidate.price.cost.mean_cycles
+def _simplicity(candidate: Candidate) -> tuple[bool, int, float]:
+    return candidate.kind != LINEAR, candidate.price.cost.mean_cycles, candidate.loss
 
 
 def impartial_choices(

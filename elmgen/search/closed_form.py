@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -45,7 +46,7 @@ def polynomials(problem: Problem, pricer: Pricer) -> Iterator[Candidate]:
         with quietly():
             programs = [linear_fit(rows, degree, None).program_ for rows in trial_rows]
         kind = LINEAR if degree == 1 else f"degree-{degree} polynomial"
-        finals = partial(_final_polynomial, problem.whole, degree, pricer.entry)
+        finals = partial(_final_polynomial, problem, degree, pricer)
         candidate = Candidate(kind, _verdict(problem, programs), pricer.trial(programs[0]), finals)
         if degree == 1 or candidate.is_exact or _stays_tame(programs[0], data):
             yield candidate
@@ -81,8 +82,16 @@ def _stays_tame(program: Program, data: Dataset) -> bool:
     return bool((spread <= _WILDEST * usual.std(axis=0)).all())
 
 
-def _final_polynomial(data: Dataset, degree: int, entry: str | None) -> Iterator[Model]:
-    yield linear_fit(data, degree, entry).model_
+def _final_polynomial(problem: Problem, degree: int, pricer: Pricer) -> Iterator[Model]:
+    fit = linear_fit(problem.whole, degree, pricer.entry)
+    if problem.seen is pricer.seen:
+        yield fit.model_
+        return
+    # The fit saw some inputs held still, so the ranges and statistics must come from the real rows.
+    diagnosis = fit.report_["diagnosis"] | {"constant": []}
+    yield replace(
+        pricer.model(fit.program_), report=fit.report_ | {"resumable": False, "diagnosis": diagnosis}
+    )
 
 
 def _terms(data: Dataset, degree: int) -> int:

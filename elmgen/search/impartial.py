@@ -1,24 +1,21 @@
-"""Scoring a search so that no row has helped to choose the model, or the features, that it is scored by."""
+"""Scoring a search so that no row has helped to choose the model, or the inputs, that it is scored by."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.data.dataset import Dataset
 from elmgen.data.matrix import Inputs
 from elmgen.learners.seen import Seen
 from elmgen.scoring.metrics import scores
 from elmgen.scoring.training import quietly
 from elmgen.search.candidates import Families, candidates
 from elmgen.search.choice import Candidate, impartial_choices
+from elmgen.search.inputs import Rechoose
 from elmgen.search.pricing import Pricer
 from elmgen.search.problem import OVERLAPPING, Problem
-
-Rechoose = Callable[[Dataset], Inputs]
-"""The window features that some of the rows would choose by themselves."""
 
 
 def impartial_score(
@@ -41,7 +38,7 @@ def impartial_score(
         assert rechoose is not None
         with quietly():
             inputs = rechoose(problem.data.subset(fold.train))
-        if inputs.names != problem.data.input_names:
+        if inputs is not None:
             rows = slice(ends[number] - fold.test.sum(), ends[number])
             wanted = {candidate for own, candidate in choices if own[rows].any()}
             again = _repeated(problem, number, inputs, pricer, families, wanted)

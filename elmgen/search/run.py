@@ -13,7 +13,8 @@ from elmgen.search.candidates import Families, candidates
 from elmgen.search.choice import NETWORKS, Candidate, choose
 from elmgen.search.closed_form import linear_fit
 from elmgen.search.findings import findings, standing_of
-from elmgen.search.impartial import Rechoose, impartial_score
+from elmgen.search.impartial import impartial_score
+from elmgen.search.inputs import Rechoose
 from elmgen.search.limits import Price
 from elmgen.search.pricing import Pricer
 from elmgen.search.problem import FEWEST_ROWS, Problem
