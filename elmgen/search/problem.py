@@ -27,6 +27,7 @@ _RARE, _FEWEST_TO_FIND = 0.1, 5  # of an even share of the rows; rows
 _MANY_INPUTS = 32
 _FEWEST_COMPONENTS, _MOST_COMPONENTS = 128, 256
 _VARIANCE_WANTED, _VARIANCE_NEEDED = 0.95, 0.9
+_FAINTEST = 1e-10  # of the largest variance: less is lost in a float
 _COMPONENT_ROWS = 20_000
 
 
@@ -135,6 +136,11 @@ class Problem:
     def compression(self) -> Dense | None:
         """Networks train on principal components, where a few of them hold nearly all of many inputs."""
         found = self.components
+        if found is None and self.has_rare_class:
+            # A rare class adds little variance, so it can lie far out along a direction that looks faint.
+            found = components_of(self.data, self.encoding, self.width, self.seed)
+            visible = int((found.variances >= _FAINTEST * found.variances[0]).sum())
+            return found.first(visible).projection(whiten=True)
         if found is None or self.width <= _FEWEST_COMPONENTS or found.variance_kept < _VARIANCE_NEEDED:
             return None
         needed = np.searchsorted(found.variances.cumsum(), _VARIANCE_WANTED * found.total_variance) + 1
