@@ -37,8 +37,8 @@ def note_additions(model: "Model", options: BuildOptions) -> None:
     """Say where the training rows were too few for the usual promise."""
     if options.learn and model.statistics.prior.source == "made-up rows":
         note(
-            "the training rows were so few that their Gram matrix would give them away, so learning starts "
-            "from that of made-up rows. It works, but will not match a batch refit"
+            "the distinct training rows were so few that their Gram matrix would give them away, so learning "
+            "starts from that of made-up rows. It works, but will not match a batch refit"
         )
     if options.novelty:
         model.statistics.novelty.note_if_extrapolated(options.false_alarms)

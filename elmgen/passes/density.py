@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.passes.privacy import without_lone_values
+from elmgen.passes.privacy import distinct_rows
 from elmgen.passes.ranges import shares_scale
 from elmgen.program.distance import MOST_DIMENSIONS, Distance
 
 _COMPONENTS = 16  # of inputs that are too many to take as they are
 _MOST_CLUSTERS = 16
 _MOST_WEIGHTS = 1500
-_ROWS_PER_DIMENSION, _FEWEST_ROWS = 4, 24  # in a cluster, whose statistics must not give a row away
+_ROWS_PER_DIMENSION, _FEWEST_ROWS = 4, 24  # distinct, in a cluster, whose statistics must not give a row away
+_FEWEST_FOR_PRODUCTS = 32  # distinct rows in all; of fewer, only means and deviations are kept
 _LEAST_VARIANCE = 1e-3  # of the scaled inputs: a relation that held exactly is believed to about 3%
 _WORTH_DOUBLING = 0.4  # in mean distance, which is twice the negative log-likelihood
 _ROUNDS = 8
@@ -36,7 +37,7 @@ class Scaling(NamedTuple):
     @staticmethod
     def of(rows: Array) -> "Scaling":
         """Each input by its deviation, or if they are many readings of one kind, all alike."""
-        rows = without_lone_values(rows)
+        rows = distinct_rows(rows)
         low, high, deviation = rows.min(axis=0), rows.max(axis=0), rows.std(axis=0)
         if rows.shape[1] > MOST_DIMENSIONS and shares_scale(low, high):
             deviation = np.full_like(deviation, np.sqrt(np.mean(deviation**2)))
@@ -50,7 +51,7 @@ def count_clusters(rows: Array, unseen: Array, scaling: Scaling) -> int:
     frame = _Frame(rows, scaling)
     size = frame.points.shape[1]
     most = min(_MOST_CLUSTERS, _MOST_WEIGHTS // (size * (size + 3) // 2))
-    members, best, least = np.zeros(len(rows), int), 1, np.inf
+    members, best, least = np.zeros(len(frame.points), int), 1, np.inf
     for count in (1, 2, 4, 8, 16):
         if count > most:
             break
@@ -65,23 +66,26 @@ def count_clusters(rows: Array, unseen: Array, scaling: Scaling) -> int:
 
 def fit_density(rows: Array, scaling: Scaling, clusters: int) -> Density:
     """With at most that many clusters, which is a power of two."""
-    frame, members = _Frame(rows, scaling), np.zeros(len(rows), int)
+    frame = _Frame(rows, scaling)
+    members = np.zeros(len(frame.points), int)
     for _ in range(clusters.bit_length() - 1):
         members = frame.split(members)
     return frame.density(members)
 
 
 class _Frame:
-    """The rows as points in the space of the clusters."""
+    """The distinct rows as points in the space of the clusters."""
 
     def __init__(self, rows: Array, scaling: Scaling) -> None:
-        self.points = scaled = (without_lone_values(rows) - scaling.offset) * scaling.gain
+        self.points = scaled = distinct_rows((rows - scaling.offset) * scaling.gain, scaled=True)
+        self._few = len(scaled) < _FEWEST_FOR_PRODUCTS
         basis, outside, self._level = np.empty((rows.shape[1], 0)), 0.0, 0.0
         if rows.shape[1] > MOST_DIMENSIONS:
-            basis = _leading_directions(scaled, min(_COMPONENTS, len(rows) // (2 * _ROWS_PER_DIMENSION)))
+            count = min(_COMPONENTS, len(scaled) // (2 * _ROWS_PER_DIMENSION))
+            basis = np.eye(rows.shape[1], 1) if self._few else _leading_directions(scaled, count)
             self.points, left = scaled @ basis, rows.shape[1] - basis.shape[1]
-            missed = np.vdot(scaled, scaled) - np.vdot(self.points, self.points)
-            outside = 1 / max(missed / (len(rows) * left), _LEAST_VARIANCE)
+            missed = float(np.vdot(scaled, scaled)) - float(np.vdot(self.points, self.points))
+            outside = 1 / max(missed / (len(scaled) * left), _LEAST_VARIANCE)
             self._level = -left * np.log(outside)
         size = self.points.shape[1]
         self._fewest = max(_FEWEST_ROWS, _ROWS_PER_DIMENSION * size)
@@ -105,7 +109,10 @@ class _Frame:
         return halves
 
     def density(self, members: Array) -> Density:
-        handicaps, whitening = self._gaussians(map(without_lone_values, self._groups(members)))
+        # A row with few repeats may pass unnoticed among all the rows, but not in a cluster of its own.
+        groups = (distinct_rows(points, scaled=True) for points in self._groups(members))
+        large = [points for points in groups if len(points) >= self._fewest]
+        handicaps, whitening = self._gaussians(large or [self.points])
         distance = replace(self._empty, handicaps=handicaps - handicaps.min(), whitening=whitening)
         return Density(distance, float(handicaps.min() + self._level))
 
@@ -120,6 +127,7 @@ class _Frame:
         for points in groups:
             (count, size), mean = points.shape, points.mean(axis=0)
             covariance = (points - mean).T @ (points - mean) / count
+            covariance = np.diag(covariance.diagonal()) if self._few else covariance
             # With few rows for its dimensions, a covariance is too thin in some directions.
             doubt = _LEAST_VARIANCE + covariance.diagonal() * (size / (count + size)) ** 2
             inverse = np.tril(np.linalg.inv(np.linalg.cholesky(covariance + np.diag(doubt))))

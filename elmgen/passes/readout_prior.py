@@ -8,7 +8,7 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.errors import ElmgenError
 from elmgen.limits import LIMITS
-from elmgen.passes.privacy import without_lone_values
+from elmgen.passes.privacy import MOST_OF_ONE_ROW, Repeats, without_lone_values
 from elmgen.program import Distance, Program
 from elmgen.schema import Schema
 
@@ -88,11 +88,14 @@ def readout_prior(
 ) -> ReadoutPrior:
     """`fixed` holds the fixed-point programs. `exact` is a learner's program and statistics.
 
-    A Gram matrix of few rows would give them away, so then made-up rows take their place.
+    A Gram matrix of few distinct rows would give them away, so then made-up rows take their place.
     """
-    features, source = double[:-2], "all rows" if exact else "sample"
-    if (exact[1].n_rows if exact else len(rows)) < _ROWS_PER_WEIGHT * (features.n_outputs + 1):
-        rows, exact, source = _made_up_rows(schema), None, "made-up rows"
+    features, source, repeats = double[:-2], "all rows", Repeats.of(rows)
+    needed = _ROWS_PER_WEIGHT * (features.n_outputs + 1)
+    if not (exact and repeats.hide(exact[1].n_rows, needed)):
+        rows, exact, source = rows[repeats.distinct], None, "sample"
+        if len(rows) < needed:
+            rows, source = _made_up_rows(schema), "made-up rows"
     values = features.evaluate(rows)
     if exact:
         mean, root, penalty = _in_terms_of(features, *exact, schema)
@@ -105,6 +108,8 @@ def readout_prior(
     if getattr(features.ops[-1], "relu", False):
         # (Σh)² / Σh² is at most the number of rows on which a node is active.
         lone = (n_rows if exact else len(values)) * mean**2 < _FEWEST_ACTIVE_ROWS * (variance + mean**2)
+        if exact:
+            lone |= repeats.shares(values) > MOST_OF_ONE_ROW
     # The products of a feature that stirs in one row are that row, and a constant one has none. Both count
     # as varying independently, by as much as the others do.
     unknown = lone | (variance <= 1e-24 * (1 + mean**2))
