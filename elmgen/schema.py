@@ -23,9 +23,12 @@ class Front(NamedTuple):
     """The windows whose features a learner is given."""
 
     schema: "Schema"
+    """Its `ranges` holds the supported range of every channel, declared or not."""
     samples: Array
     """Some of the windows, on which to measure the precisions."""
     truth: Array
+    rare: tuple[Array, Array] | None = None
+    """More windows of the classes that are rare among those, and their truth."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +85,23 @@ class Schema:
             raise unknown("integer type", self.integer_type, INTEGER_TYPES)
         if not all(0 <= column < self.n_inputs and values for column, values in self.categories.items()):
             raise ElmgenError("each category needs an input and at least one value")
+        if self.ranges:
+            self._check_ranges()
+
+    def _check_ranges(self) -> None:
+        names = self.window.channels if self.window else self.input_names
+        for place, name in enumerate(names):
+            if name in self.ranges:
+                columns = self.window.columns(place) if self.window else [place]
+                least, most = self.minimum[columns].min(), self.maximum[columns].max()
+                low, high = self.ranges[name]
+                # Rows of float32 may hold the ends themselves, rounded outwards.
+                if not (low - abs(low) * 2**-24 <= least and most <= high + abs(high) * 2**-24):
+                    raise ElmgenError(
+                        f"the training values of {name!r} run from {least:.10g} to {most:.10g}, outside its "
+                        f"declared range of {low:.10g} to {high:.10g}. Widen --range, or pass to --missing "
+                        "any value that means no reading"
+                    )
 
     @property
     def task(self) -> Task:

@@ -12,11 +12,14 @@ from elmgen.data.matrix import as_inputs
 from elmgen.errors import ElmgenError, note, warn
 from elmgen.learners.validation import fit_sharpness
 from elmgen.model.model import Model
+from elmgen.model.sampling import sample_of
 from elmgen.passes.calibration import SAMPLE_ROWS
+from elmgen.passes.sample import Sample
 from elmgen.program import Dense, Program
 from elmgen.schema import Label
 
 _ASSUMED_RMSE = 1e-3  # of each output's deviation; against no error at all, any rounding would be a loss
+_ASSUMED_SHARE = 0.02  # of each value, at most
 
 
 def score_per_class(readout: Dense, n_classes: int) -> Dense:
@@ -49,19 +52,24 @@ def adopt(
         data = replace(data, target_names=tuple(map(str, target_names)))
     data.report_missing()
     data.check_targets()
-    rows, truth = data.sample(SAMPLE_ROWS)
+    if y is None and classes:  # so that the classes which it rarely answers are sampled too
+        answers = (
+            program.evaluate(block.astype(float)).argmax(axis=1) for block, _ in data.blocks(SAMPLE_ROWS)
+        )
+        data = replace(data, truth=np.concatenate([*answers]))
+    rows, truth, rare = sample_of(data, SAMPLE_ROWS)
     rows = rows.astype(float)
     outputs, sharpness = program.evaluate(rows), 1.0
     if y is None:
-        truth = outputs.argmax(axis=1) if classes else _with_assumed_error(outputs)
+        truth = truth if classes else _with_assumed_error(outputs)
         note("without y, the model is taken to be nearly exact; pass y to let a faster precision be chosen")
     else:
         _warn_if_useless(outputs, truth)
         if classes and not logits:
             sharpness = fit_sharpness(outputs, np.eye(len(classes))[truth])
     report = {"imported": origin, "labelled": y is not None, "parameters": program.n_parameters}
-    details = {"entry": entry, "sharpness": sharpness, "report": report}
-    return Model.from_program(program, data.schema, rows, truth, **details), rows
+    details: dict[str, Any] = {"entry": entry, "sharpness": sharpness, "report": report}
+    return Model.from_sample(program, data.schema, Sample(rows, truth, rare), **details), rows
 
 
 def _dataset(
@@ -90,7 +98,8 @@ def _dataset(
 
 def _with_assumed_error(outputs: Array) -> Array:
     signs = np.random.default_rng(0).choice([-1, 1], outputs.shape)
-    return np.asarray(outputs + _ASSUMED_RMSE * outputs.std(axis=0) * signs)
+    error = np.minimum(_ASSUMED_RMSE * outputs.std(axis=0), _ASSUMED_SHARE * np.abs(outputs))
+    return np.asarray(outputs + error * signs)
 
 
 def _warn_if_useless(outputs: Array, truth: Array) -> None:

@@ -1,14 +1,21 @@
 """What a learner remembers of its training rows while it is in memory."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from elmgen.arrays import Array
+from elmgen.codegen.interface import supported_range
 from elmgen.data.dataset import Dataset
 from elmgen.data.split import Split
 from elmgen.data.statistics import merged_schema
+from elmgen.model.model import Model
+from elmgen.model.sampling import rare_rows
 from elmgen.passes.calibration import SAMPLE_ROWS
+from elmgen.passes.ranges import Ranges, supported_ranges
+from elmgen.passes.sample import Sample
+from elmgen.program import Program
 from elmgen.schema import FIGURES, Schema
 
 _SAMPLE_CELLS = 1 << 23
@@ -23,12 +30,17 @@ class Seen:
     sample: Dataset
     whole_schema: Schema | None
     """None where the sample is all the rows, whose statistics can wait until they are needed."""
+    rare: tuple[Array, Array] | None = None
+    """Rows and truth of the classes that the sample holds too little of."""
+    earlier: tuple[Model, ...] = ()
+    """Saved models whose rows the sample only imitates. Their ranges and losses still count."""
 
     @staticmethod
     def of(data: Dataset, seed: int = 0) -> "Seen":
         data.check_targets()
         sample = data.in_memory(capacity(data.n_inputs), seed)
-        return Seen(data.n_rows, sample, None if sample.n_rows == data.n_rows else data.schema)
+        schema = None if sample.n_rows == data.n_rows else data.schema
+        return Seen(data.n_rows, sample, schema, rare_rows(data, sample.truth))
 
     @staticmethod
     def given(schema: Schema, n_rows: int, rows: Array, truth: Array) -> "Seen":
@@ -47,16 +59,39 @@ class Seen:
     def truth(self) -> Array:
         return self.sample.truth
 
+    def model(self, program: Program, entry: str | None, step: int = 1) -> Model:
+        """Calibrated on one row in `step`."""
+        sample = self.calibration.at_most(-(-len(self.rows) // step))
+        return Model.from_sample(program, self.schema, sample, self._ranges, self.earlier, entry=entry)
+
+    @property
+    def calibration(self) -> Sample:
+        return Sample(self.rows, self.truth, self.rare)
+
+    @cached_property
+    def _ranges(self) -> Ranges:
+        earlier = []
+        for model in self.earlier:
+            places = [model.schema.input_names.index(name) for name in self.schema.input_names]
+            earlier.append(Ranges(*(ends[places] for ends in supported_range(model.program))))
+        return supported_ranges(self.schema, self.calibration.with_rare()[0], earlier)
+
     def of_inputs(self, inputs: list[int]) -> "Seen":
         """With these inputs alone."""
         old = self.schema
+        names = tuple(old.input_names[i] for i in inputs)
         schema = replace(
             old,
-            input_names=tuple(old.input_names[i] for i in inputs),
+            input_names=names,
+            ranges={name: old.ranges[name] for name in names if name in old.ranges},
             categories={new: old.categories[i] for new, i in enumerate(inputs) if i in old.categories},
             **{name: getattr(old, name)[inputs] for name in FIGURES},
         )
-        return Seen.given(schema, self.n_rows, self.rows[:, inputs], self.truth)
+        return replace(
+            Seen.given(schema, self.n_rows, self.rows[:, inputs], self.truth),
+            rare=self.rare and (self.rare[0][:, inputs], self.rare[1]),
+            earlier=self.earlier,
+        )
 
     def __add__(self, other: "Seen") -> "Seen":
         n_rows = self.n_rows + other.n_rows
@@ -68,8 +103,14 @@ class Seen:
             seen.sample.subset(np.sort(rng.choice(len(seen.rows), count, replace=False)))
             for seen, count in ((self, size - theirs), (other, theirs))
         )
-        schema = merged_schema(self.schema, self.n_rows, other.schema, other.n_rows)
-        return Seen(n_rows, concatenated(*parts), schema)
+        declared = dict(self.schema.ranges)
+        for name, ends in other.schema.ranges.items():
+            both = (*ends, *declared.get(name, ()))
+            declared[name] = min(both), max(both)
+        schema = merged_schema(replace(self.schema, ranges=declared), self.n_rows, other.schema, other.n_rows)
+        sample = concatenated(*parts)
+        rare = Sample.drawn_from([self.calibration, other.calibration], *sample.sample(size)).rare
+        return Seen(n_rows, sample, schema, rare, self.earlier + other.earlier)
 
 
 def concatenated(first: Dataset, second: Dataset) -> Dataset:

@@ -6,8 +6,9 @@ from elmgen.arrays import Array, row_blocks
 from elmgen.data.dataset import Dataset
 from elmgen.data.matrix import Inputs
 from elmgen.data.spool import Spool
+from elmgen.model.sampling import sample_of
 from elmgen.passes.calibration import SAMPLE_ROWS
-from elmgen.passes.windows import all_features, feature_names, sample_scaling
+from elmgen.passes.windows import all_features, feature_names, sample_scaling, with_channel_ranges
 from elmgen.program import Program
 from elmgen.schema import Front, Schema
 
@@ -20,10 +21,11 @@ def featured(windows: Dataset) -> Dataset:
     window, width = windows.window, windows.n_inputs
     assert window is not None
     features = all_features(window)
-    front, spool = Program((sample_scaling(windows.schema), features)), Spool(features.n_outputs)
+    sample = sample_of(windows, min(SAMPLE_ROWS, _SAMPLE_CELLS // width))
+    schema = with_channel_ranges(windows.schema, sample.with_rare()[0])
+    front, spool = Program((sample_scaling(schema), features)), Spool(features.n_outputs)
     for rows, _ in windows.blocks(max(_BLOCK_CELLS // window.length, 1)):
         spool.append(front.evaluate(rows))
-    samples, truth = windows.sample(min(SAMPLE_ROWS, _SAMPLE_CELLS // width))
     return replace(
         windows,
         inputs=Inputs(spool.rows(), feature_names(features, window), {}, True),
@@ -31,7 +33,7 @@ def featured(windows: Dataset) -> Dataset:
         given_fill=None,
         index=None,
         window=None,
-        front=Front(windows.schema, samples.copy(), truth),
+        front=Front(schema, *sample),
     )
 
 
@@ -48,4 +50,6 @@ def outer_schema(schema: Schema) -> Schema:
     """That of the model, given the learner's: with samples as its inputs, where the learner saw features."""
     if schema.front is None:
         return schema
-    return replace(schema.front.schema, target_names=schema.target_names, classes=schema.classes)
+    return replace(
+        schema.front.schema, target_names=schema.target_names, classes=schema.classes, ranges=schema.ranges
+    )

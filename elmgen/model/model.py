@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -16,9 +16,12 @@ from elmgen.model import storage
 from elmgen.model.budget import OPTIONS
 from elmgen.model.front import outer_schema
 from elmgen.model.learning_state import LearningState
+from elmgen.model.sampling import without_dominant_row
 from elmgen.model.statistics import Statistics
 from elmgen.model.variants import Variants, calibrated
 from elmgen.passes.calibration import SAMPLE_ROWS
+from elmgen.passes.ranges import Ranges, supported_ranges
+from elmgen.passes.sample import Sample
 from elmgen.program import Program
 from elmgen.program.softmax import softmax
 from elmgen.schema import ENTRIES, Schema
@@ -70,12 +73,29 @@ class Model:
         `rows` is a fair sample of the training inputs, and `truth` holds their class indices (one
         dimension) or their targets (two). `details` are the model's other fields.
         """
-        chosen = np.linspace(0, len(rows) - 1, min(len(rows), SAMPLE_ROWS)).astype(int)
-        rows, truth = rows[chosen], truth[chosen]
-        double, calibration = calibrated(program, schema, rows, truth)
-        schema = outer_schema(schema)
+        return Model.from_sample(program, schema, Sample(rows, truth), **details)
+
+    @staticmethod
+    def from_sample(
+        program: Program,
+        schema: Schema,
+        sample: Sample,
+        ranges: Ranges | None = None,
+        earlier: Iterable["Model"] = (),
+        **details: Any,
+    ) -> "Model":
+        """As `from_program`, with any supported ranges that are known already.
+
+        `earlier` holds the saved models whose rows the sample only imitates.
+        """
+        sample = sample.at_most(SAMPLE_ROWS)
+        ranges = ranges or supported_ranges(schema, sample.with_rare()[0])
+        schema = without_dominant_row(schema, sample.rows)
+        double, calibration = calibrated(program, schema, ranges, sample)
+        if schema.front:
+            schema = without_dominant_row(outer_schema(schema), schema.front.samples)
         details["entry"] = details.get("entry") or ("fixed" if schema.integer_type else "real")
-        variants = Variants(double, calibration)
+        variants = Variants(double, calibration, earlier=[model.variants for model in earlier])
         return Model(schema, variants, Statistics(variants, calibration), **details)
 
     @property

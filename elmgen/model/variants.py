@@ -1,7 +1,8 @@
 """A model at each of its precisions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,11 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.errors import ElmgenError, unknown
 from elmgen.passes.calibration import with_activity
-from elmgen.passes.fidelity import Fidelity, measure
+from elmgen.passes.fidelity import Fidelity, Reference
 from elmgen.passes.fixed import to_fixed
-from elmgen.passes.ranges import Ranges, supported_ranges
+from elmgen.passes.ranges import Ranges
 from elmgen.passes.real import to_double, to_float
+from elmgen.passes.sample import Sample
 from elmgen.passes.windows import front_for, with_integer_front
 from elmgen.program import PRECISIONS, Program
 from elmgen.program.window import UNUSED
@@ -33,26 +35,35 @@ class Calibration:
 
     schema: Schema
     ranges: Ranges
-    rows: Array
-    truth: Array
+    sample: Sample
+
+    @property
+    def rows(self) -> Array:
+        return self.sample.rows
+
+    @property
+    def truth(self) -> Array:
+        return self.sample.truth
 
 
-def calibrated(program: Program, schema: Schema, rows: Array, truth: Array) -> tuple[Program, Calibration]:
+def calibrated(
+    program: Program, schema: Schema, ranges: Ranges, sample: Sample
+) -> tuple[Program, Calibration]:
     """A learner's program as the `double` build runs it, and what the other builds are made from."""
 
     def lowered(ranges: Ranges, rows: Array) -> Program:
         return with_activity(to_double(program, ranges, rows, centre_outputs=not schema.classes), rows)
 
-    ranges = supported_ranges(schema, rows)
-    double = lowered(ranges, rows)
+    double = lowered(ranges, sample.rows)
     if schema.front:
         scaling, features = front_for(schema, double)
         if (unused := features.kind == UNUSED).any():  # the C gives them as zero
             ranges = Ranges(np.where(unused, -1, ranges.low), np.where(unused, 1, ranges.high))
-            rows = np.where(unused, 0, rows)
-            double = lowered(ranges, rows)
+            rare = sample.rare and (np.where(unused, 0, sample.rare[0]), sample.rare[1])
+            sample = Sample(np.where(unused, 0, sample.rows), sample.truth, rare)
+            double = lowered(ranges, sample.rows)
         double = Program((scaling, features, *double.ops))
-    return double, Calibration(schema, ranges, rows, truth)
+    return double, Calibration(schema, ranges, sample)
 
 
 class Variants:
@@ -63,11 +74,12 @@ class Variants:
         double: Program,
         calibration: Calibration | None = None,
         known: Mapping[str, Variant | str] | None = None,
+        earlier: Sequence["Variants"] = (),
     ) -> None:
         self.double = double
         self._calibration = calibration
+        self._earlier = earlier
         self._known = dict(known or {})
-        self._exact: Array | None = None
         self.fixed_bodies: dict[str, Program] = {}
         """Each fixed-point program made so far, as it would take the rows of the calibration."""
 
@@ -97,14 +109,20 @@ class Variants:
         elif precision == "float":
             program = to_float(self.double)
         else:
-            program = to_fixed(self.double.body, precision, data.schema, data.ranges, data.rows)
-            self.fixed_bodies[precision] = program
+            program = to_fixed(
+                self.double.body, precision, data.schema, data.ranges, data.sample.with_rare()[0]
+            )
+            program = self.fixed_bodies[precision] = with_activity(program, data.rows)
             if front:
                 program = with_integer_front(program, self.double, front.schema)
-        rows, truth = data.rows, data.truth
-        if front:
-            step = max(1, len(front.samples) // len(rows))
-            rows, truth = front.samples[::step], front.truth[::step]
-        if self._exact is None:
-            self._exact = self.double.evaluate(rows)
-        return Variant(program, measure(program, self._exact, rows, truth))
+        fidelity = self._reference.measure(program)
+        for before in (variants.attempt(precision) for variants in self._earlier):
+            fidelity = fidelity if isinstance(before, str) else fidelity.after(before.fidelity)
+        return Variant(program, fidelity)
+
+    @cached_property
+    def _reference(self) -> Reference:
+        data = self._calibration
+        assert data is not None
+        front = data.schema.front
+        return Reference(self.double, Sample(*front[1:]).at_most(len(data.rows)) if front else data.sample)

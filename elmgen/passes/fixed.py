@@ -6,7 +6,7 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.errors import ElmgenError
-from elmgen.passes.calibration import blended_rows, with_activity
+from elmgen.passes.calibration import blended_rows
 from elmgen.passes.fixed_inputs import input_stages
 from elmgen.passes.fixed_layers import LayerFit, activation_bits
 from elmgen.passes.fold import Affine, Body, substitute
@@ -66,7 +66,7 @@ def to_fixed(double: Program, precision: str, schema: Schema, ranges: Ranges, ro
     step = float32(meaning.step)
     if step.min() < np.finfo(np.float32).tiny or meaning.step.max() * 2.0**32 > np.finfo(np.float32).max:
         raise ElmgenError("the outputs are beyond the range of float; rescale the target, or use double")
-    return with_activity(Program((*ops, Output(step, float32(output.offset)))), rows)
+    return Program((*ops, Output(step, float32(output.offset))))
 
 
 def _extreme_rows(double: Program, rows: Array) -> Array:

@@ -22,7 +22,7 @@ def input_scaling(ranges: Ranges) -> tuple[Array, Array]:
     offset = _to_24_bits((ranges.low + ranges.high) / 2)
     half = np.maximum(ranges.high - offset, offset - ranges.low)
     # The slack keeps the ends of the range inside it, even once an input is rounded to float.
-    half = np.where(half > 0, half, 0.25) * (1 + 2.0**-10) + np.abs(offset) * 2.0**-23
+    half = np.where(half > 0, half, 0.25) * (1 + 2.0**-20) + np.abs(offset) * 2.0**-23
     return offset, _to_24_bits(SUPPORTED / half)
 
 

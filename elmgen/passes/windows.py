@@ -9,7 +9,7 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.errors import ElmgenError
 from elmgen.passes.fixed_inputs import input_stages
-from elmgen.passes.ranges import Ranges, with_margin
+from elmgen.passes.ranges import Ranges, with_margins
 from elmgen.passes.real import input_scaling
 from elmgen.program import Admit, Dense, Features, IntFeatures, Normalize, Program, Quantize, Terms
 from elmgen.program.fourier import n_points
@@ -74,14 +74,31 @@ def taking(op: Features, places: Array) -> Features:
     return replace(op, channel=op.channel[places], kind=op.kind[places])
 
 
+def with_channel_ranges(schema: Schema, samples: Array) -> Schema:
+    """With a range for every channel. Those that the user did not declare come from these windows."""
+    window = schema.window
+    assert window is not None
+    ranges, count = {}, len(window.channels)
+    for name, columns in zip(window.channels, map(window.columns, range(count)), strict=True):
+        # A window is flagged by its lowest and its highest sample, or by a feature.
+        ends = np.column_stack([samples[:, columns].min(axis=1), samples[:, columns].max(axis=1)])
+        extremes = (
+            np.full(2, schema.minimum[columns].min(), float),
+            np.full(2, schema.maximum[columns].max(), float),
+        )
+        low, high = with_margins(Ranges(*extremes), ends, 2 * count)
+        ranges[name] = float(low[0]), float(high[1])
+    return replace(schema, ranges={**ranges, **schema.ranges})
+
+
 def sample_ranges(schema: Schema) -> Ranges:
-    """All the samples of a channel share one supported range."""
+    """All the samples of a channel share one supported range. `schema` comes from `with_channel_ranges`."""
     window = schema.window
     assert window is not None
     low, high = np.empty(schema.n_inputs), np.empty(schema.n_inputs)
-    for columns in map(window.columns, range(len(window.channels))):
-        low[columns], high[columns] = schema.minimum[columns].min(), schema.maximum[columns].max()
-    return with_margin(low, high).held_by(schema.integer_type)
+    for channel, name in enumerate(window.channels):
+        low[window.columns(channel)], high[window.columns(channel)] = schema.ranges[name]
+    return Ranges(low, high).held_by(schema.integer_type)
 
 
 def sample_scaling(schema: Schema) -> Normalize:

@@ -133,7 +133,7 @@ def test_labels_let_fixed_point_count_as_accurate():
 @pytest.mark.parametrize(("estimator", "y"), [(REGRESSORS[8], LIFE), (CLASSIFIERS[-1], LABELS[2])])
 def test_the_c_of_an_import_is_verified(estimator, y):
     model = from_sklearn(estimator.fit(X, y), X, y)
-    assert model.variants["int16"].fidelity.keeps_accuracy
+    assert model.variants["int16"].fidelity.loss < 0.5
     assert elmgen.verify(model, "host", data=NEW, on=["host"])
 
 

@@ -10,6 +10,7 @@ from tests.device import Device, batch_refit
 
 X, HOURS = datasets.bearing_life(1000)
 NEW_X, _new_hours = datasets.bearing_life(300, seed=1)
+NEW_X = NEW_X.clip(X.min(axis=0), X.max(axis=0))  # a row out of range is not learned from
 NEW_HOURS = 0.8 * _new_hours + 300  # another unit
 
 

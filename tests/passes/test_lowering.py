@@ -43,7 +43,7 @@ def test_weights_of_one_sign_cannot_overflow_a_segment(precision):
     top = model.variants[precision].program.ops[1].tops()
     assert isinstance(layer, IntDense)
     assert (layer.weights[0, :32].astype(int) @ top[:32]) < 2 ** (layer.segment_bits - 1)
-    assert model.decision(np.full((1, 200), 1.9), precision) == pytest.approx(380, rel=0.01)
+    assert model.decision(np.ones((1, 200)), precision) == pytest.approx(200, rel=0.01)
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("float", 2e-4), ("int16", 5e-4), ("int8", 2e-2)])

@@ -1,5 +1,6 @@
 """A linear model's sufficient statistics in its model file."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -76,4 +77,4 @@ def stand_ins(model: Model, factor: Factor) -> Seen:
         truth = (model.sharpness * outputs + rng.gumbel(size=outputs.shape)).argmax(axis=1)
     else:
         truth = outputs + noise[:, basis.width :] @ factor.r[basis.width :, basis.width :]
-    return Seen.given(schema, factor.n_rows, rows, truth)
+    return replace(Seen.given(schema, factor.n_rows, rows, truth), earlier=(model,))
