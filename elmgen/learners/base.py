@@ -182,8 +182,7 @@ class Learner(Estimator):
     @cached_property
     def _predictor(self) -> Model:
         """The model without its report, which predicting need not wait for."""
-        seen = self._seen
-        return Model.from_program(self._program(), seen.schema, seen.rows, seen.truth, entry=self.entry)
+        return self._seen.model(self._program(), self.entry)
 
     @cached_property
     def _sharpness(self) -> float:

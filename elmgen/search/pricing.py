@@ -21,10 +21,7 @@ class Pricer:
 
     def model(self, program: Program, step: int = 1) -> Model:
         """Calibrated on every `step`th row of the sample."""
-        seen = self.seen
-        return Model.from_program(
-            program, seen.schema, seen.rows[::step], seen.truth[::step], entry=self.entry
-        )
+        return self.seen.model(program, self.entry, step)
 
     def trial(self, program: Program) -> Price:
         rows = max(_FEWEST_TRIAL_ROWS, _TRIAL_CELLS // max(op.n_outputs for op in program.ops))
