@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from elmgen.model.model import Model
 
 PRECISION_CHOICES = ("auto", "fixed", *PRECISIONS)
-_ESTIMATE_ERROR = 0.06
 
 
 def generate(
@@ -69,10 +68,16 @@ def generate(
         warn(f"{build.precision} loses accuracy: {build.fidelity}")
     if model.entry == "fixed" and precision == "auto" and not build.plan.setting.fixed:
         warn(
-            f"fixed point would lose accuracy, so this is a {build.precision} build, without "
+            f"fixed point would {_drawback(build)}, so this is a {build.precision} build, without "
             f"{build.name}_predict_fixed; use --precision fixed to have it anyway"
         )
     return build
+
+
+def _drawback(build: Build) -> str:
+    variants = map(build.model.variants.attempt, PRECISIONS[:2])
+    accurate = any(not isinstance(each, str) and each.fidelity.keeps_accuracy for each in variants)
+    return "cost more here" if accurate else "lose accuracy"
 
 
 def _require_in_time(build: Build, limit: int | None) -> None:
@@ -101,16 +106,16 @@ def _choose(model: "Model", chip: Target, options: BuildOptions, fixed_only: boo
     builds = [Build(model, chip, precision, options) for precision in possible]
     accurate = [build for build in builds if build.fidelity.keeps_accuracy]
     if not accurate:
-        return min(builds, key=lambda build: build.fidelity.loss)
+        return min(builds, key=lambda build: (build.fidelity.severity, build.cost.mean_cycles))
     if len(accurate) > 1 and accurate[-1].precision == "double" and accurate[-2].precision == "float":
         accurate.pop()
 
     def rank(build: Build) -> tuple[bool, bool, bool, float]:
         too_big = build.shortfall() is not None
         measure = build.cost.flash if options.for_size or too_big else build.cost.mean_cycles
-        # Where the estimate cannot tell the two apart, int8 wins on flash.
-        margin = _ESTIMATE_ERROR if build.precision == "int8" else 0
-        return too_big, build.entry != model.entry, bool(build.over_budget()), measure * (1 - margin)
+        # Integers suit either entry point, and where the chip's time is known, it decides.
+        either = model.schema.integer_type and build.count_unit
+        return too_big, build.entry != model.entry and not either, bool(build.over_budget()), measure
 
     return min(accurate, key=rank)
 
