@@ -46,6 +46,14 @@ typedef uint32_t __attribute__((may_alias)) elmgen_word;
 #define ELMGEN_IN_ORDER(value) (void)0
 #endif
 
+/* GCC overwrites a register that assembly names even if -ffixed-REG reserves it, and no macro tells of that flag.
+ * So a function that is never called asks for the saved registers that a kernel names, and stops the build. */
+#if defined(__GNUC__) && __GNUC__ >= 7
+#define ELMGEN_NEVER_CALLED static __attribute__((naked, used, no_instrument_function, no_profile_instrument_function))
+#else
+#define ELMGEN_NEVER_CALLED static __attribute__((naked, used, no_instrument_function))
+#endif
+
 /* A read that stays one load, in its place: it is not folded into a constant, nor a loop into memcpy. */
 #define ELMGEN_IN_TURN(type, element) (*(const volatile type *)&(element))
 
@@ -88,11 +96,17 @@ ELMGEN_INLINE int64_t elmgen_read_int64_t(const int64_t *element)
 #define ELMGEN_PUT(to, activation) (*(to) = (uint16_t)(activation))
 #endif
 
+/* Arm state or Thumb-2. In Thumb-1, Clang announces features that only those two have instructions for. */
+#if defined(__GNUC__) && defined(__arm__) && (defined(__thumb2__) || !defined(__thumb__))
+#define ELMGEN_FULL_ARM
+#endif
+
 /* ELMGEN_CLAMP limits v to 0 .. 2^bits - 1. ELMGEN_RELU is max(v >> shift, 0), known to fit 15 bits. */
-#if defined(__GNUC__) && defined(__ARM_FEATURE_SAT) && !defined(__aarch64__)
+#if defined(ELMGEN_FULL_ARM) && defined(__ARM_FEATURE_SAT)
+/* The cast matters: a narrower operand leaves the rest of its register undefined. */
 #define ELMGEN_USAT(operands, v, n) __extension__({ \
     uint32_t elmgen_saturated; \
-    __asm__("usat %0, " operands : "=r"(elmgen_saturated) : "r"(v), "n"(n)); \
+    __asm__("usat %0, " operands : "=r"(elmgen_saturated) : "r"((int32_t)(v)), "n"(n)); \
     elmgen_saturated; })
 #define ELMGEN_CLAMP(v, bits) ELMGEN_USAT("%2, %1", v, bits)
 #define ELMGEN_RELU(v, shift) ELMGEN_USAT("#15, %1, asr %2", v, shift)

@@ -28,6 +28,13 @@ __extension__ typedef __int24 elmgen_sum24;
     __asm__ __volatile__("ld r16, X+\n\tld r17, X+\n\tclr r20\n\t" code "clr r1" \
                          : __VA_ARGS__, "+x"(*x), "+z"(*w) : : "r16", "r17", "r18", "r19", "r20", "memory")
 
+ELMGEN_NEVER_CALLED void elmgen_needs_upper_registers(void)
+{
+    uint8_t a, b;
+    __asm__ __volatile__("" /* this build needs r16 and r17; do not reserve them */
+                         : "=a"(a), "=a"(b) : : "r18", "r19", "r20", "r21", "r22", "r23");
+}
+
 /* AVR shifts one bit at a time, so the whole bytes are dropped first and the rest is repeated in line. */
 #define ELMGEN_AVR_RELU(to, sum, shift) do { \
     __asm__(".if %1 == 4\n\tmov r0, %D0\n\t.else\n\tmov r0, %C0\n\t.endif\n\t" \

@@ -5,7 +5,8 @@
 
 #include "elmgen.h"
 
-#if defined(__GNUC__) && defined(__ARM_FEATURE_SIMD32) && !defined(__ARM_BIG_ENDIAN)
+/* A model for another core, earlier in the same translation unit, may have settled on the portable pairs. */
+#if defined(ELMGEN_FULL_ARM) && defined(__ARM_FEATURE_SIMD32) && !defined(__ARM_BIG_ENDIAN) && !defined(ELMGEN_PAIRS_H)
 #define ELMGEN_TUNED_PAIRS
 
 typedef uint32_t elmgen_pair16_x, elmgen_pair16_w;

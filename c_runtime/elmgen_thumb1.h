@@ -7,9 +7,11 @@
 
 #include "elmgen.h"
 
+/* A model for another core, earlier in the same translation unit, may have settled on the portable pairs. */
 #if defined(__GNUC__) && defined(__thumb__) && !defined(__thumb2__) && __ARM_ARCH >= 6 \
-    && !defined(__ARM_BIG_ENDIAN)
+    && !defined(__ARM_BIG_ENDIAN) && !defined(ELMGEN_PAIRS_H)
 #define ELMGEN_TUNED_PAIRS
+#define ELMGEN_TUNED_ROWS
 #define ELMGEN_THUMB(code) ".syntax unified\n\t" code
 
 typedef const uint16_t *elmgen_pair16_x;
@@ -23,6 +25,27 @@ ELMGEN_INLINE elmgen_pair16_x elmgen_pair16_input(const uint16_t **x)
 
 /* With so few registers, GCC shuffles values among them unless each is told where to live. */
 #define ELMGEN_IN(place, name) register uint32_t name __asm__(place)
+
+/* Firmware may reserve a high register, so GCC picks this one. At -Os it hands out none, but it saves and restores
+ * a named one, reserved or not. */
+#if defined(__OPTIMIZE_SIZE__) || defined(__clang__)
+#define ELMGEN_IN_HIGH(name) ELMGEN_IN("r8", name)
+#define ELMGEN_HIGH "+r"
+#else
+#define ELMGEN_IN_HIGH(name) uint32_t name
+#define ELMGEN_HIGH "+h*l"
+#endif
+
+#if !defined(__clang__)
+/* GCC hands these out in order, so it reaches r7 only if one of the others is reserved. */
+ELMGEN_NEVER_CALLED void elmgen_needs_low_registers(void)
+{
+    uint32_t a, b, c;
+    __asm__ __volatile__(".irp given, %0, %1, %2\n\t.ifc \\given,r7\n\t"
+                         ".error \"#error: this build needs r4, r5 and r6; do not reserve them\"\n\t.endif\n\t.endr"
+                         : "=l"(a), "=l"(b), "=l"(c) : : "r0", "r1", "r2", "r3");
+}
+#endif
 
 /* LDM advances the pointer for nothing. The tables are constant, so the compiler need not know of the read. */
 ELMGEN_INLINE uint32_t elmgen_pair16_weights(const int16_t **w)
@@ -82,13 +105,14 @@ ELMGEN_TWO_SUMS(elmgen_mac_rows,
         register const uint16_t *in __asm__("r0") = *x; \
         ELMGEN_IN("r4", a) = sums[0]; \
         ELMGEN_IN("r5", b) = sums[1]; \
-        ELMGEN_IN("r8", c) = sums[2]; \
+        ELMGEN_IN_HIGH(c) = sums[2]; \
         ELMGEN_IN("r12", d) = sums[3]; \
         __asm__ __volatile__(ELMGEN_THUMB(ELMGEN_INPUT(0, code) ELMGEN_INPUT(2, code) ELMGEN_INPUT(4, code) \
                                           ELMGEN_INPUT(6, code) ELMGEN_INPUT(8, code) ELMGEN_INPUT(10, code) \
                                           ELMGEN_INPUT(12, code) ELMGEN_INPUT(14, code) "adds r0, #16") \
-                             : "+l"(a), "+l"(b), "+r"(c), "+r"(d), "+l"(next), "+l"(in) \
+                             : "+l"(a), "+l"(b), ELMGEN_HIGH(c), "+r"(d), "+l"(next), "+l"(in) \
                              : : "r1", "r2", "r3", "cc", "memory"); \
+        __asm__ __volatile__("" : ELMGEN_HIGH(c)); /* or GCC keeps it in a low register between cells */ \
         *w = next; \
         *x = in; \
         sums[0] = a; \
@@ -99,17 +123,23 @@ ELMGEN_TWO_SUMS(elmgen_mac_rows,
 
 ELMGEN_FOUR_SUMS(elmgen_mac_quad8,
                  "sxth r2, r3\n\t" ELMGEN_TO_HIGH("r4", "r2") "sxtb r2, r3\n\t" ELMGEN_TO_HIGH("r5", "r2")
-                 "asrs r3, #16\n\tsxtb r2, r3\n\t" ELMGEN_TO_HIGH("r12", "r2") ELMGEN_TO_HIGH("r8", "r3"))
+                 "asrs r3, #16\n\tsxtb r2, r3\n\t" ELMGEN_TO_HIGH("r12", "r2") ELMGEN_TO_HIGH("%2", "r3"))
 ELMGEN_FOUR_SUMS(elmgen_mac_quad16,
                  "sxth r2, r3\n\t" ELMGEN_TO_HIGH("r4", "r2") "asrs r3, #16\n\t" ELMGEN_TO_HIGH("r5", "r3")
                  "ldmia r6!, {r3}\n\t"
-                 "sxth r2, r3\n\t" ELMGEN_TO_HIGH("r8", "r2") "asrs r3, #16\n\t" ELMGEN_TO_HIGH("r12", "r3"))
+                 "sxth r2, r3\n\t" ELMGEN_TO_HIGH("%2", "r2") "asrs r3, #16\n\t" ELMGEN_TO_HIGH("r12", "r3"))
 #endif
 
 #include "elmgen_pairs.h"
 
-#if !defined(ELMGEN_TUNED_PAIRS)
-ELMGEN_INLINE void elmgen_mac_rows(uint32_t *a, uint32_t *b, elmgen_pair16_w w, const uint16_t *x)
+#if defined(ELMGEN_TUNED_ROWS)
+typedef elmgen_pair16_w elmgen_rows16_w;
+#define elmgen_rows16_weights elmgen_pair16_weights
+#else
+typedef const int16_t *elmgen_rows16_w;
+#define elmgen_rows16_weights(w) ((*(w) += 2) - 2)
+
+ELMGEN_INLINE void elmgen_mac_rows(uint32_t *a, uint32_t *b, elmgen_rows16_w w, const uint16_t *x)
 {
     *a += (uint32_t)ELMGEN_READ(int16_t, w[0]) * *x;
     *b += (uint32_t)ELMGEN_READ(int16_t, w[1]) * *x;
@@ -139,10 +169,8 @@ typedef struct {
     uint32_t a, b;
 } elmgen_rows16_sums;
 typedef const uint16_t *elmgen_rows16_x;
-typedef elmgen_pair16_w elmgen_rows16_w;
 
 #define elmgen_rows16_input(x) ((*(x))++)
-#define elmgen_rows16_weights elmgen_pair16_weights
 #define elmgen_rows16_mac(sums, w, x) elmgen_mac_rows(&(sums)->a, &(sums)->b, w, x)
 #define elmgen_rows16_zero(sums) ((sums)->a = (sums)->b = 0)
 #define elmgen_rows16_load(sums, from) ((sums)->a = (uint32_t)(from)[0], (sums)->b = (uint32_t)(from)[1])

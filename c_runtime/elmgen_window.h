@@ -17,7 +17,8 @@
 #define ELMGEN_SHARED static inline
 #endif
 
-#if defined(__GNUC__) && defined(__ARM_FEATURE_SIMD32) && defined(__ARM_FEATURE_UNALIGNED) && !defined(__ARM_BIG_ENDIAN)
+#if defined(ELMGEN_FULL_ARM) && defined(__ARM_FEATURE_SIMD32) && defined(__ARM_FEATURE_UNALIGNED) \
+    && !defined(__ARM_BIG_ENDIAN)
 #include "elmgen_window_dsp.h"
 #else
 typedef struct {

@@ -120,12 +120,19 @@ ELMGEN_INLINE int64_t elmgen_duo_dot(int64_t sum, elmgen_duo a, elmgen_duo b)
     return sum;
 }
 
+/* Only Thumb-2 can hold this mask in an instruction. */
+#if defined(__thumb2__)
+#define ELMGEN_SIGNS "n"(0x80008000u)
+#else
+#define ELMGEN_SIGNS "r"(0x80008000u)
+#endif
+
 ELMGEN_INLINE uint32_t elmgen_duo_crossings(uint32_t counts, elmgen_duo *before, elmgen_duo v)
 {
     uint32_t changes;
     __asm__ __volatile__("eor %1, %3, %3, lsl #16\n\teor %1, %1, %2, lsr #16\n\t"
-                         "and %1, %1, #0x80008000\n\tadd %0, %0, %1, lsr #15"
-                         : "+r"(counts), "=&r"(changes) : "r"(*before), "r"(v));
+                         "and %1, %1, %4\n\tadd %0, %0, %1, lsr #15"
+                         : "+r"(counts), "=&r"(changes) : "r"(*before), "r"(v), ELMGEN_SIGNS);
     *before = v;
     return counts;
 }

@@ -22,11 +22,13 @@ def render(template: str, **context: Any) -> str:
 
 
 def literal(value: Any) -> str:
-    """A C constant with exactly this value: the shortest digits that read back as the same float."""
+    """A C constant with exactly this value, whatever the compiler's flags and numpy's print options."""
     if isinstance(value, np.float32):
-        return str(value) + "f"
+        return f"{float(np.format_float_scientific(value))!r}f"
     if isinstance(value, float):
-        return repr(float(value))
+        # -fsingle-precision-constant spares only a long double. 17 digits survive being rounded twice.
+        digits = f"{value:.17g}"
+        return f"(double){digits}{'.0' * digits.lstrip('-').isdigit()}L"
     return "(-2147483647 - 1)" if value == -(2**31) else str(int(value))
 
 
@@ -67,6 +69,7 @@ def _environment() -> jinja2.Environment:
         loader=jinja2.PackageLoader("elmgen.templates", ""),
         undefined=jinja2.StrictUndefined,
         autoescape=jinja2.select_autoescape(["html.j2"]),
+        finalize=lambda value: value.item() if isinstance(value, np.generic) else value,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,

@@ -13,9 +13,10 @@ from elmgen.templating import render
 
 LIBRARY_MARK, LIBRARY_SOURCES = "library.properties", "src"
 
+_DOUBLE_PREFIX = "elmgen_f64"
 _INCLUDE = re.compile(r'^#include "(.+)"\n', re.MULTILINE)
 _PROTOTYPE = re.compile(r"^(?!typedef)\w[\w ]* \*?(\w+)\([^;{]*\);", re.MULTILINE)
-_RUNTIME_PREFIX = re.compile(r"\b(?:elmgen|ELMGEN)_")
+_RUNTIME_PREFIX = re.compile(r"\b(?:elmgen|ELMGEN)(?=_|\.h\b)")
 _SINGLE_HEADER = re.compile(r"^#ifndef (\w+)_DECLARATIONS_ONLY$", re.MULTILINE)
 
 
@@ -38,6 +39,13 @@ def arranged(sources: Mapping[str, str], context: Mapping[str, Any]) -> dict[str
     options: BuildOptions = context["options"]
     if options.format == "header":
         return {options.header: _single_header(sources, options, context)}
+    if context["precision"] == "double":
+        # The runtime has one floating type. With names of its own, this one can share a file with the other.
+        sources = {options.header: sources[options.header]} | {
+            _renamed(name, _DOUBLE_PREFIX): _renamed(text, _DOUBLE_PREFIX)
+            for name, text in sources.items()
+            if name != options.header
+        }
     if options.format == "arduino":
         example = usage(context["plan"], context["schema"], context["entry"])
         return {
@@ -67,10 +75,7 @@ def _single_header(sources: Mapping[str, str], options: BuildOptions, context: M
         return _INCLUDE.sub(lambda include: inlined(include[1]), unseen.pop(name, ""))
 
     # With its own copy of the runtime, a model can share a file with one of another precision or version.
-    definitions = _RUNTIME_PREFIX.sub(
-        lambda old: f"{prefix.upper()}_RT_" if old[0].isupper() else f"{prefix}_rt_",
-        _without_banner(inlined(options.source)),
-    )
+    definitions = _renamed(_without_banner(inlined(options.source)), f"{prefix}_rt")
     declarations = _without_banner(sources[options.header])
     return render(
         "formats/single.h.j2",
@@ -80,6 +85,11 @@ def _single_header(sources: Mapping[str, str], options: BuildOptions, context: M
         fingerprint=f"{zlib.crc32(definitions.encode()):08x}",
         **context,
     )
+
+
+def _renamed(text: str, prefix: str) -> str:
+    """With another prefix on the runtime's identifiers and files."""
+    return _RUNTIME_PREFIX.sub(lambda old: prefix.upper() if old[0].isupper() else prefix, text)
 
 
 def _without_banner(text: str) -> str:

@@ -48,7 +48,7 @@ class BuildOptions:
         """As `elmgen build` takes them."""
         words = ["--name", self.name, "--optimize", self.optimize] + ["--constant-time"] * self.constant_time
         words += ["--learn"] * self.learn + ["--novelty"] * self.novelty
-        words += [] if self.false_alarms is None else ["--false-alarms", str(self.false_alarms)]
+        words += [] if self.false_alarms is None else ["--false-alarms", str(float(self.false_alarms))]
         return (
             words + ["--self-test"] * self.self_test + ["--format", self.format] * (self.format != "sources")
         )
