@@ -1,10 +1,12 @@
 """`elmgen build`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from elmgen.cli.common import json_option, model_argument, print_json, print_table, stacked
+from elmgen.files import SOURCE, check_output
 from elmgen.units import parse_bytes, time_text
 
 if TYPE_CHECKING:
@@ -49,6 +51,8 @@ def build(model_path: str, output: str, check: bool, as_json: bool, **options: A
     from elmgen.model.model import load
 
     built = load(model_path).generate(**options)
+    for name in () if check else built.files:
+        check_output(Path(output, name), SOURCE, [model_path, options["self_test_data"]])
     (built.check if check else built.write)(output)
     if as_json:
         print_json(built.summary() | {"directory": output})

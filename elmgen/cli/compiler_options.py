@@ -24,7 +24,7 @@ compiler_options = stacked(
         show_default=True,
         help="The optimisation level.",
     ),
-    click.option("--cflags", default="", metavar="FLAGS", help="More flags for the compiler."),
+    click.option("--cflags", default="", metavar="FLAGS", help="More flags for the target's compiler."),
     click.option("--seed", type=click.IntRange(0), default=0, help="Of the seeded rows."),
     format_options,
 )

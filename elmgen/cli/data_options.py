@@ -1,15 +1,12 @@
 """What the commands that read data files share."""
 
-from collections.abc import Iterable
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 import click
 
 from elmgen.cli.common import stacked
 from elmgen.data.table import TableFormat
-from elmgen.errors import ElmgenError
 
 data_argument = click.argument("data", nargs=-1, required=True)
 precision_option = click.option(
@@ -37,8 +34,3 @@ format_options = stacked(
 def pop_format(options: dict[str, Any]) -> dict[str, Any]:
     """Take out what `format_options` gave, for a function that takes it as `form`."""
     return {field.name: options.pop(field.name) for field in fields(TableFormat)}
-
-
-def refuse_overwrite(output: str, inputs: Iterable[str]) -> None:
-    if Path(output).exists() and any(Path(path).exists() and Path(output).samefile(path) for path in inputs):
-        raise ElmgenError(f"{output} is also an input, and would be overwritten; give -o another name")

@@ -8,9 +8,10 @@ from typing import Any
 import click
 
 from elmgen.cli.common import json_option, model_argument, safe_lines
-from elmgen.cli.data_options import data_argument, format_options, precision_option, refuse_overwrite
+from elmgen.cli.data_options import data_argument, format_options, precision_option
+from elmgen.cli.prediction_files import predictions_kind
 from elmgen.errors import ElmgenError
-from elmgen.files import replacing
+from elmgen.files import check_output, replacing
 from elmgen.model.model import load
 from elmgen.scoring.predictions import write_predictions
 
@@ -48,7 +49,7 @@ def predict(
             model, data, _Terminal() if sys.stdout.isatty() else sys.stdout, style=style, **options
         )
         return
-    refuse_overwrite(output, (model_path, *data))
+    check_output(output, predictions_kind(model, data, options), (model_path, *data))
     if suffix in _NOT_TEXT:
         raise ElmgenError(f"predictions cannot be written as {suffix}; give -o a .csv, .tsv or .json file")
     with replacing(output) as file:

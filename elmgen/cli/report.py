@@ -6,8 +6,9 @@ import click
 
 from elmgen.cli.build import build_options
 from elmgen.cli.common import json_option, model_argument, print_json
-from elmgen.cli.data_options import format_options, label_option, pop_format, refuse_overwrite
+from elmgen.cli.data_options import format_options, label_option, pop_format
 from elmgen.errors import ElmgenError, warn
+from elmgen.files import REPORT, check_output
 from elmgen.model.model import load
 from elmgen.report.page import write_report
 
@@ -31,7 +32,7 @@ def report(model_path: str, output: str, data: tuple[str, ...], as_json: bool, *
 
     If the C differs from the reference, the page says so and the exit status is 1.
     """
-    refuse_overwrite(output, [model_path, *data])
+    check_output(output, REPORT, [model_path, *data, options["self_test_data"]])
     form = pop_format(options)
     found = write_report(load(model_path), output, data=data or None, form=form, **options)
     if as_json:

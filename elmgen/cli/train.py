@@ -7,9 +7,10 @@ import click
 
 import elmgen
 from elmgen.cli.common import json_option, print_json
-from elmgen.cli.data_options import data_argument, format_options, pop_format, refuse_overwrite
+from elmgen.cli.data_options import data_argument, format_options, pop_format
 from elmgen.cli.inspect import print_report
 from elmgen.errors import ElmgenError, note
+from elmgen.files import MODEL, check_output
 from elmgen.search.limits import Limits
 from elmgen.window import BANDS, FEATURES, LAYOUTS
 
@@ -158,7 +159,7 @@ def train(
     **options: Any,
 ) -> None:
     """Fit a model to DATA (tables, or an .npz), score it on rows that it has not seen, and save it."""
-    refuse_overwrite(output, data)
+    check_output(output, MODEL, data)
     reading = {name: options.pop(name) for name in signature(elmgen.read_data).parameters if name in options}
     reading |= pop_format(options)
     settings = {name: value for name, value in options.items() if value is not None}

@@ -12,7 +12,7 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.errors import ElmgenError
-from elmgen.files import PathLike, replacing
+from elmgen.files import MODEL, PathLike, replacing
 from elmgen.limits import check_limit
 from elmgen.model.statistics import Statistics
 from elmgen.model.variants import Variant, Variants
@@ -53,7 +53,7 @@ def write(path: PathLike, model: Mapping[str, Any]) -> None:
     text = np.frombuffer(json.dumps(index, default=put).encode(), np.uint8)
     members = {_VERSION: np.array(FORMAT_VERSION), _INDEX: text, **arrays}
     check_limit("bytes in a model file", sum(array.nbytes + 128 for array in members.values()))
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with replacing(path, MODEL) as file, zipfile.ZipFile(file, "w") as archive:
         for name, array in members.items():
             # A bare ZipInfo carries a fixed date, where np.savez would stamp today's.
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:

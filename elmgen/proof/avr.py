@@ -5,18 +5,26 @@ and timing, and room for the harness and its rows beside a model that fills the 
 """
 
 import re
-import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 import numpy as np
 
 from elmgen.arrays import Array, row_blocks
 from elmgen.program import Result
 from elmgen.proof.machine import Function, Machine, Measurement, results
-from elmgen.proof.tools import TIMEOUT_S, Fault, Unavailable, find_program, require_emulation, watchdog
+from elmgen.proof.tools import (
+    TIMEOUT_S,
+    Fault,
+    Unavailable,
+    find_program,
+    require_emulation,
+    started,
+    watchdog,
+)
 from elmgen.targets import KB, Core
 
 _SIMULATED = "atmega1284p"
@@ -59,8 +67,8 @@ class Avr(Machine):
         method, mean = "cycles counted by a timer in simavr", float(cycles.mean())
         return Measurement(results(records), "cycles", method, cycles, mean, image.flash, image.ram, stack)
 
-    def _bare_options(self, function: str) -> list[str | Path]:
-        return ["-nostartfiles", "-lm"]
+    def _link_alone(self, function: str, *options: str) -> Path:
+        return self.link(*options, "-nostartfiles", "-lm")
 
     def _records(self, function: Function, rows: Array) -> Array:
         rows, firmware = function.inputs(rows), self._firmware(function)
@@ -97,20 +105,17 @@ class Avr(Machine):
         path.write_text("".join(_intel_hex(flash)))
         command = [self.simulator, "-v", "-m", _SIMULATED, "-f", "16000000", str(path)]
         printed, line = bytearray(), ""
-        simulation = subprocess.Popen(
-            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace"
-        )
-        with simulation, watchdog(TIMEOUT_S, simulation.kill):
-            try:
-                # After a crash simavr waits for a debugger, so stop at the first line that is not ours.
-                for line in simulation.stderr or ():
-                    if not (found := _PRINTED.search(line)) or "CORE" in line:
-                        break
-                    printed += bytes.fromhex(found[1])
-                    if len(printed) >= expected:
-                        return bytes(printed)
-            finally:
-                simulation.kill()
+        with (
+            started(command, stdout=DEVNULL, stderr=PIPE, text=True, errors="replace") as simulation,
+            watchdog(TIMEOUT_S, simulation.kill),
+        ):
+            # After a crash simavr waits for a debugger, so stop at the first line that is not ours.
+            for line in simulation.stderr or ():
+                if not (found := _PRINTED.search(line)) or "CORE" in line:
+                    break
+                printed += bytes.fromhex(found[1])
+                if len(printed) >= expected:
+                    return bytes(printed)
         raise Fault(f"{name} crashed or did not return in simavr: {line.strip()!a}")
 
 

@@ -3,18 +3,21 @@
 import os
 import shlex
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from elmgen.errors import ElmgenError
+from elmgen.errors import ElmgenError, note
 from elmgen.proof.tools import Fault, Unavailable, has_module, run_tool
-from elmgen.targets import Core
+from elmgen.targets import THUMB, Core
+from elmgen.termination import scratch_folder
 
 FAMILIES = ("gcc", "clang", "zig")
+_SELECTORS = ("-mcpu=", "-mfpu=", "-mfloat-abi=", "-march=", "-mabi=")
 _ZIG = (sys.executable, "-m", "ziglang", "cc")
+# -fbuiltin keeps the code what it would be with a C library.
+_FREESTANDING = ("-ffreestanding", "-fbuiltin")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,13 @@ class Compiler:
     @property
     def is_zig(self) -> bool:
         return self.command[: len(_ZIG)] == _ZIG
+
+    def overridden(self, flags: Sequence[str]) -> "Compiler":
+        """With any -mcpu or the like in `flags` in place of its own: given both, GCC links wrongly."""
+        if self.is_zig:
+            return self
+        given = {flag.partition("=")[0]: flag for flag in flags if flag.startswith(_SELECTORS)}
+        return replace(self, command=tuple(given.get(word.partition("=")[0], word) for word in self.command))
 
 
 def find_compiler(core: Core, choice: str | None = None) -> Compiler:
@@ -89,10 +99,19 @@ def _probe(command: tuple[str, ...], core: Core, _path: str | None) -> Compiler 
         # Unlike any other compiler, it adds run-time checks at -O0.
         flags = [*str(core.zig_flags).split(), "-fno-sanitize=undefined", "-fno-stack-protector"]
     elif borrows:
-        flags = [f"--target={architecture.clang_target}", "-ffreestanding", "-fbuiltin", *flags]
+        flags = [f"--target={architecture.clang_target}", *_FREESTANDING, *flags]
     header = "stdint.h" if architecture.bare_metal or borrows else "stdio.h"
-    if architecture.macro not in _macros((*command, *flags), f"#include <{header}>\n"):
-        return None
+
+    def fits(*more: str, source: str = f"#include <{header}>\n") -> bool:
+        return architecture.macro in _macros((*command, *flags, *more), source)
+
+    if not fits():
+        if architecture is THUMB and fits(*_FREESTANDING):  # without newlib, it has only its own headers
+            flags += _FREESTANDING
+        else:
+            if architecture.bare_metal and fits(source=""):
+                note(f"{command[0]} is passed over, because it cannot find <{header}>; install its C library")
+            return None
     parts = ("__clang_major__", "__clang_minor__") if is_clang else ("__GNUC__", "__GNUC_MINOR__")
     version = ".".join(plain.get(part, "?") for part in parts)
     name = f"zig cc (Clang {version})" if is_zig else f"{Path(command[0]).name} {version}"
@@ -101,8 +120,8 @@ def _probe(command: tuple[str, ...], core: Core, _path: str | None) -> Compiler 
 
 def _macros(command: tuple[str, ...], source: str) -> dict[str, str]:
     """What the command predefines, or nothing if it fails."""
-    with TemporaryDirectory(prefix="elmgen-") as folder:
-        probe = Path(folder, "probe.c")
+    with scratch_folder() as folder:
+        probe = folder / "probe.c"
         probe.write_text(source)
         try:
             listing = run_tool([*command, "-dM", "-E", probe], "preprocessing").decode(errors="replace")

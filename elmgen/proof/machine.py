@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -15,9 +15,10 @@ from elmgen.arrays import Array
 from elmgen.errors import ElmgenError
 from elmgen.program import Result
 from elmgen.proof.compilers import find_compiler, find_linker
-from elmgen.proof.tools import require_emulation, run_tool
+from elmgen.proof.tools import Fault, require_emulation, run_tool
 from elmgen.targets import RISCV, Core
 from elmgen.templating import render
+from elmgen.termination import scratch_folder
 
 if TYPE_CHECKING:
     from elmgen.proof.image import Image
@@ -113,23 +114,20 @@ class Machine(ABC):
         self, files: Mapping[str, str], core: Core, compiler: str | None, flags: Sequence[str]
     ) -> None:
         self.core, self.flags = core, tuple(flags)
-        self.compiler = find_compiler(core, compiler)
-        self.linker = find_linker(core, self.compiler)
-        self._temporary = TemporaryDirectory(prefix="elmgen-")
+        self.compiler = find_compiler(core, compiler).overridden(flags)
+        self.linker = find_linker(core, self.compiler).overridden(flags)
         self._serial = count()
         self._images: dict[str, Image] = {}
-        self.folder = Path(self._temporary.name)
-        try:
+        with ExitStack() as stack:
+            self.folder = stack.enter_context(scratch_folder())
             self.objects = self._compile(files)
-        except BaseException:
-            self._temporary.cleanup()
-            raise
+            self._cleanup = stack.pop_all()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._temporary.cleanup()
+        self._cleanup.close()
 
     @abstractmethod
     def call(self, function: Function, rows: Array) -> Result:
@@ -145,7 +143,7 @@ class Machine(ABC):
         from elmgen.proof.image import read_image
 
         if function not in self._images:
-            path = self.link("-Wl,--gc-sections", f"-Wl,-e,{function}", *self._bare_options(function))
+            path = self._link_alone(function, "-Wl,--gc-sections", f"-Wl,-e,{function}")
             self._images[function] = read_image(path, function)
         return self._images[function]
 
@@ -166,22 +164,24 @@ class Machine(ABC):
         run_tool([*command, "-c", source, "-o", output], "compiling the harness")
         return output
 
-    def _bare_options(self, function: str) -> list[str | Path]:
+    def _link_alone(self, function: str, *options: str) -> Path:
         layout = {"flash": FLASH_START, "ram": RAM_START, "length": REGION_BYTES}
         script = self._write(".ld", render("harness/link.ld.j2", function=function, **layout))
-        options: list[str | Path] = [f"-Wl,-T,{script}", "-static", "-nostartfiles"]
+        options += (f"-Wl,-T,{script}", "-static", "-nostartfiles")
         if not self.core.architecture.bare_metal:
-            return [*options, "-nostdlib", self.harness("memory", "-fno-stack-protector")]
+            return self.link(*options, "-nostdlib", self.harness("memory", "-fno-stack-protector"))
         if self.linker.is_zig:
-            return options
-        if self.core.architecture is RISCV:
-            return [*options, "-nostdlib", self.harness("memory"), "-lgcc"]
-        return [*options, "-lm"]
+            return self.link(*options)
+        if self.core.architecture is not RISCV:
+            with suppress(Fault):  # the C library is a package of its own; any other fault comes again below
+                return self.link(*options, "-lm")
+        return self.link(*options, "-nostdlib", self.harness("memory"), "-lgcc")
 
     def _compile(self, files: Mapping[str, str]) -> list[Path]:
         sources = self.folder / "sources"
         for name, text in files.items():
-            (sources / name).parent.mkdir(parents=True, exist_ok=True)
+            for parent in reversed(Path(name).parents):  # but never the folder that a signal has removed
+                (sources / parent).mkdir(exist_ok=True)
             (sources / name).write_text(text, encoding="utf-8", errors="surrogateescape")
         command = [*self.compiler.command, "-ffunction-sections", "-fdata-sections", *self._compile_flags()]
         objects = {name: self.folder / f"{next(self._serial)}.o" for name in files if name.endswith(".c")}

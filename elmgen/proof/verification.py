@@ -1,6 +1,7 @@
 """Proving that the generated C gives the reference's bits."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -22,13 +23,15 @@ from elmgen.proof.machines import compile_for
 from elmgen.proof.parity import Parity
 from elmgen.proof.rows import Rows, read_given, typical_rows
 from elmgen.proof.sources import Sources, read_sources
-from elmgen.proof.tools import Fault, Unavailable
+from elmgen.proof.tools import Fault, Unavailable, stop_tools
 from elmgen.scoring.metrics import as_truth, scores
-from elmgen.targets import HOST, I386, Core, Target, find_target
+from elmgen.targets import HOST, I386, NATIVE, Core, Target, find_target
+from elmgen.termination import guarded
 
 PLACES = ("host", "m32", "target")
 _SEEDED_ROWS = 200
 _MOST_THREADS = 6
+_FOR_ANY_CORE = re.compile(r"-[ODUI]|-f(no-)?(unroll|fast-math|fp-contract|sanitize)")
 
 
 @dataclass(frozen=True)
@@ -118,6 +121,7 @@ def verify(
     Without a `precision`, all four. `data` is files (read as `form` says) or rows, with labels `y` if they
     are rows. `sources` is a folder to check in place of a fresh build. `on` picks among `PLACES`.
     `compiler`, `flags` and `launcher` are those of `compile_for`, and `options` those of `Model.generate`.
+    Beside a chip's own check, the others get only those `flags` that mean the same on any core.
     """
     model = as_model(model)
     chip = find_target(target)
@@ -140,7 +144,9 @@ def verify(
         choice = compiler if compiler in FAMILIES or core is cores[-1] else None
         additions = Additions.of(model, name, build.additions)
         # Edited C may crash, and must not take this process with it.
-        how = {"compiler": choice, "flags": flags, "launcher": launcher, "isolated": given is not None}
+        how: dict[str, Any] = {"compiler": choice, "launcher": launcher, "isolated": given is not None}
+        for_chip = "target" in on and chip.core.architecture is not NATIVE
+        how["flags"] = _for_any_core(flags) if for_chip and core is not chip.core else flags
         return _check(build, parities[name], additions, core, how)
 
     parities = {
@@ -148,11 +154,14 @@ def verify(
         for name, build in builds.items()
         if not isinstance(build, str)
     }
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
-    try:
-        checks = list(pool.map(lambda job: run(*job), [(name, core) for name in builds for core in cores]))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    jobs = [(name, core) for name in builds for core in cores]
+    with guarded(), ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        try:
+            checks = list(pool.map(lambda job: run(*job), jobs))
+        except KeyboardInterrupt:
+            pool.shutdown(wait=False, cancel_futures=True)
+            stop_tools()
+            raise
 
     exact = model.decision(ordinary.values)
     # The host's `elm_predict` gave the reference's very bits on every row, so these are the C's figures.
@@ -171,6 +180,16 @@ def _cores(on: Sequence[str], own: Core) -> list[Core]:
             raise unknown("place to run", place, PLACES)
     cores = [core for place, core in zip(PLACES, (HOST, I386, own), strict=True) if place in on]
     return list(dict.fromkeys(reversed(cores)))[::-1]
+
+
+def _for_any_core(flags: Sequence[str]) -> list[str]:
+    """Those of a chip's flags that mean the same to this computer's compiler."""
+    kept, words = [], iter(flags)
+    for word in words:
+        takes_next = word in ("-D", "-U", "-I") or word.startswith("-X")
+        flag = [word, next(words, "")] if takes_next else [word]
+        kept += flag if _FOR_ANY_CORE.match(word) else []
+    return kept
 
 
 def _given_sources(folder: PathLike, model: Model, precision: str | None, name: str | None) -> Sources:

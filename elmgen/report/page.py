@@ -12,7 +12,7 @@ from elmgen.codegen import interface
 from elmgen.codegen.formats import usage
 from elmgen.data.matrix import complete_rows
 from elmgen.errors import ElmgenError, ElmgenWarning, warn
-from elmgen.files import PathLike, replacing
+from elmgen.files import REPORT, PathLike, check_output, replacing
 from elmgen.model.build import Build
 from elmgen.model.identity import model_hash
 from elmgen.model.model import ModelSource, as_model
@@ -50,6 +50,7 @@ def write_report(
     compiled: costs are estimates, and parity is not checked. `options` are those of `Model.generate`.
     """
     model = as_model(model)
+    check_output(path, REPORT)
     if not has_module("matplotlib"):
         raise ElmgenError("the report needs elmgen's plots extra: pip install matplotlib")
     from elmgen.report.plots import draw
@@ -82,7 +83,7 @@ def write_report(
         }
     pictures = draw(schema, labelled, predicted, view_of(model, rows))
     page = render("report/page.html.j2", **found | _context(built), pictures=pictures, seeded=given is None)
-    with replacing(path) as file:
+    with replacing(path, REPORT) as file:
         file.write(page.encode(errors="replace"))
     return found
 
