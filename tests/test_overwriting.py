@@ -37,13 +37,14 @@ def assert_kept(command, path, message="left alone"):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_only_its_own_kind_or_an_empty_file_is_replaced(name):
     np.savez("data.npz", X=X, y=X[:, 0])
+    Path("data.npz").rename("arrays")
     Path("page.html").write_text("<!DOCTYPE html>\n<p>Notes on elmgen</p>")
     Path("table").write_bytes(Path("d.csv").read_bytes())
     Path("link").symlink_to("table")
     for other, command in COMMANDS.items():
         Path(other).touch()
         assert not elmgen(f"{command} {other}").exit_code
-    for path in {"data.npz", "page.html", "table", "link", *COMMANDS} - {name}:
+    for path in {"arrays", "page.html", "table", "link", *COMMANDS} - {name}:
         assert_kept(f"{COMMANDS[name]} {path}", path)
     assert not elmgen(f"{COMMANDS[name]} {name}").exit_code
 

@@ -2,14 +2,16 @@
 
 import io
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 
 from elmgen.cli.common import json_option, model_argument, safe_lines
 from elmgen.cli.data_options import data_argument, format_options, precision_option
 from elmgen.cli.prediction_files import predictions_kind
+from elmgen.data.model_files import Paths
 from elmgen.errors import ElmgenError
 from elmgen.files import check_output, replacing
 from elmgen.model.model import load
@@ -49,11 +51,17 @@ def predict(
             model, data, _Terminal() if sys.stdout.isatty() else sys.stdout, style=style, **options
         )
         return
-    check_output(output, predictions_kind(model, data, options), (model_path, *data))
+    check_output(output, None, (model_path, *data))
     if suffix in _NOT_TEXT:
         raise ElmgenError(f"predictions cannot be written as {suffix}; give -o a .csv, .tsv or .json file")
+
+    def paths() -> Iterator[str]:
+        """Asked for once the options are found sound, and before any data is read."""
+        check_output(output, predictions_kind(model, data, options))
+        yield from data
+
     with replacing(output) as file:
         text = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
-        count = write_predictions(model, data, text, style=style, **options)
+        count = write_predictions(model, cast(Paths, paths()), text, style=style, **options)
         text.detach()
     click.echo(f"Wrote {count:,} predictions to {output}", err=True)

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, NamedTuple
 
 from elmgen.arrays import Array
@@ -16,7 +16,7 @@ LIBRARY_MARK, LIBRARY_SOURCES = "library.properties", "src"
 _DOUBLE_PREFIX = "elmgen_f64"
 _INCLUDE = re.compile(r'^#include "(.+)"\n', re.MULTILINE)
 _PROTOTYPE = re.compile(r"^(?!typedef)\w[\w ]* \*?(\w+)\([^;{]*\);", re.MULTILINE)
-_RUNTIME_PREFIX = re.compile(r"\b(?:elmgen|ELMGEN)(?=_|\.h\b)")
+_RUNTIME_NAME = re.compile(r"\b(?:elmgen|ELMGEN)_\w*")
 _SINGLE_HEADER = re.compile(r"^#ifndef (\w+)_DECLARATIONS_ONLY$", re.MULTILINE)
 
 
@@ -40,12 +40,7 @@ def arranged(sources: Mapping[str, str], context: Mapping[str, Any]) -> dict[str
     if options.format == "header":
         return {options.header: _single_header(sources, options, context)}
     if context["precision"] == "double":
-        # The runtime has one floating type. With names of its own, this one can share a file with the other.
-        sources = {options.header: sources[options.header]} | {
-            _renamed(name, _DOUBLE_PREFIX): _renamed(text, _DOUBLE_PREFIX)
-            for name, text in sources.items()
-            if name != options.header
-        }
+        sources = _with_double_runtime(sources, options)
     if options.format == "arduino":
         example = usage(context["plan"], context["schema"], context["entry"])
         return {
@@ -87,9 +82,25 @@ def _single_header(sources: Mapping[str, str], options: BuildOptions, context: M
     )
 
 
-def _renamed(text: str, prefix: str) -> str:
+def _with_double_runtime(sources: Mapping[str, str], options: BuildOptions) -> dict[str, str]:
+    """All that depends on the floating type gets other names, so as to share a file with a float build."""
+    code = {name: text for name, text in sources.items() if name != options.header}  # which holds users' text
+    shared = {name: text for name, text in code.items() if "elmgen_real" not in text}
+    kept = set(_RUNTIME_NAME.findall(" ".join([*shared, *shared.values()])))
+    return {options.header: sources[options.header]} | {
+        _renamed(name, _DOUBLE_PREFIX, kept): _renamed(text, _DOUBLE_PREFIX, kept)
+        for name, text in code.items()
+    }
+
+
+def _renamed(text: str, prefix: str, kept: Container[str] = ()) -> str:
     """With another prefix on the runtime's identifiers and files."""
-    return _RUNTIME_PREFIX.sub(lambda old: prefix.upper() if old[0].isupper() else prefix, text)
+
+    def new(old: re.Match[str]) -> str:
+        stem, _, rest = old[0].partition("_")
+        return old[0] if old[0] in kept else f"{prefix.upper() if stem.isupper() else prefix}_{rest}"
+
+    return _RUNTIME_NAME.sub(new, text)
 
 
 def _without_banner(text: str) -> str:

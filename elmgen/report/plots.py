@@ -45,7 +45,9 @@ def draw(
     schema: Schema, labelled: Dataset | None, predicted: Array | None, view: View | None
 ) -> dict[str, list[Picture]]:
     """Pictures of the "errors" of a regression, and of the "shape" of a model that has a view."""
-    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+    # Matplotlib names the parts of an SVG by hashing numpy's text for them.
+    printing = np.printoptions(legacy=False, precision=8, sign="-", threshold=1000)
+    with mpl.rc_context(_STYLE), printing, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")
         errors, shape = [], []
         if labelled is not None and predicted is not None and not schema.classes:

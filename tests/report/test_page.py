@@ -178,6 +178,6 @@ def test_without_data_the_score_is_that_of_training(page, tmp_path, learner):
     X, y = datasets.quadrants(200, 3)
     np.savez(tmp_path / "rows.npz", X=X, y=y if learner == "classifier" else X[:, 0] ** 2)
     model = elmgen.train(elmgen.read_data(tmp_path / "rows.npz"), Linear())
-    assert "on 200 rows (5-fold cross-validation)" in page(model)[0].text
+    assert f"on 200 rows ({model.report['held_out']['method']})" in page(model)[0].text
     with pytest.raises(ElmgenError, match="damaged"):
         page(replace(model, report={"held_out": model.report["held_out"] | {"rows": "<b>"}}))
