@@ -54,7 +54,9 @@ def telling_lines(batches: Iterable[list[str]]) -> Iterator[str]:
     """The last few lines with each count of points and commas, to include any rare form of number."""
     kept: dict[tuple[int, int], deque[str]] = defaultdict(lambda: deque(maxlen=_LINES))
     for lines in batches:
-        for line in lines:
+        text = "".join(lines)
+        are_alike = all(text.count(mark) == len(lines) * lines[0].count(mark) for mark in ".,")
+        for line in lines[-_LINES:] if are_alike else lines:
             kept[line.count("."), line.count(",")].append(line)
     return (line for lines in kept.values() for line in lines)
 

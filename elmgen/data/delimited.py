@@ -3,11 +3,11 @@
 import codecs
 import csv
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from io import StringIO
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -85,25 +85,28 @@ def open_delimited(path: Path, form: TableFormat, keep_empty: bool) -> Table:
     separator = separator or _likeliest_separator(path, head)
     table = table_from_batches(str(path), batches(separator), form, "line", keep_empty)
     if table.decimal is None:
-        lines = (
-            partial(_batches, path, form) if path.is_file() else lambda: iter([first])
-        )  # a pipe is read once
-        table = replace(table, decimal=_decimal_mark(path, lines, separator, table))
+        table = replace(table, decimal=_decimal_mark(path, form, separator, table, first))
     return table
 
 
 def _decimal_mark(
-    path: Path, batches: Callable[[], Iterator[list[str]]], separator: str, table: Table
+    path: Path, form: TableFormat, separator: str, table: Table, first: list[str]
 ) -> str | None:
     """Where the first rows leave 1.234 or 1,234 in doubt, the rest of the file may settle it."""
-    doubts = [r',\d{3}"'] if separator == "," else [r"\.\d{3}\b", r",\d{3}\b"]
-    if not any(re.search(doubt, text) for text in map("".join, batches()) for doubt in doubts):
-        return "." if separator == "," else None
-    rest, rows = batches(), []
-    for line in telling_lines(chain([next(rest)[table.first_line - 1 :]], rest)):
-        rows += [cells for _, cells in _Lines(path, 1, [line], separator).rows()]
-    width = len(table.names)
-    return mark_of_columns([*zip(*(cells for cells in rows if len(cells) >= width), strict=False)], separator)
+    doubts = {'"': r',\d{3}"'} if separator == "," else {".": r"\.\d{3}\b", ",": r",\d{3}\b"}
+    # A pipe can be read only once.
+    with path.open(encoding=form.encoding, errors="replace") if path.is_file() else StringIO() as file:
+        texts = chain(["".join(first)], iter(lambda: file.read(_BATCH_LETTERS) + file.readline(), ""))
+        if not any(sign in text and re.search(doubts[sign], text) for text in texts for sign in doubts):
+            return "." if separator == "," else None
+        file.seek(0)
+        deque(islice(file, len(first)), maxlen=0)
+        rest = iter(lambda: file.readlines(_BATCH_LETTERS), [])
+        lines = telling_lines(chain([first[table.first_line - 1 :]], rest))
+    rows = (cells for line in lines for _, cells in _Lines(path, 1, [line], separator).rows())
+    return mark_of_columns(
+        [*zip(*(row for row in rows if len(row) >= len(table.names)), strict=False)], separator
+    )
 
 
 def _batches(path: Path, form: TableFormat) -> Iterator[list[str]]:

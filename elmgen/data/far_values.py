@@ -81,7 +81,7 @@ def _side(values: Array, counts: Array, middle: float) -> tuple[float, float]:
         return values[-1], np.inf
     # Each tenth of a tail is some times as long as the one before: 1 if it is exponential, 10 for Cauchy's.
     inner, outer = values[[int(0.8 * len(values)), min(len(values) - 1, int(0.98 * len(values)))]]
-    growth = max(1, 0.7 * (outer - inner) / (inner - middle))
+    growth = max(1, 0.85 * (outer - inner) / (inner - middle))
     limit = outer + 2 * (outer - inner) * np.sum(growth ** np.arange(1.0, _DECADES + 1))
     return values[-1], max(limit, middle + 3 * (values[-1] - middle))
 

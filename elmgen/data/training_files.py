@@ -75,14 +75,14 @@ def read_data(
         raise ElmgenError("--healthy names the rows that --task anomaly learns from; add that")
     request = Request(label, features, drop, categorical, *options, healthy)
     if not any(map(is_archive, files)):
-        train, test = from_tables((open_table(path, request.form) for path in files), request), None
+        train, tested = from_tables((open_table(path, request.form) for path in files), request), list[Path]()
     elif all(map(is_archive, files)):
-        train, test = _from_archives(files, request)
+        train, tested = _from_archives(files, request)
     else:
         raise ElmgenError("tables and .npz files cannot be trained on together; give one kind or the other")
     train = without_failed_readings(with_ranges(train, ranges))
     train.report_missing()
-    return TrainingData(train, test)
+    return TrainingData(train, read_labelled(tested, train.schema) if tested else None)
 
 
 def window_data(
@@ -109,7 +109,7 @@ def window_data(
         ordered = np.swapaxes(X, 1, 2) if layout == "planar" else X
         X, layout = np.reshape(ordered, (len(X), -1)), layout or "interleaved"
     rows = Dataset.from_arrays(np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X, y, groups=groups, **options)
-    train = with_ranges(training_windows(rows, wanted, layout, [len(X)]), ranges)
+    train = without_failed_readings(with_ranges(training_windows(rows, wanted, layout, [len(X)]), ranges))
     train.report_missing()
     return TrainingData(train)
 
@@ -125,7 +125,8 @@ def _split(split: str | None, time: str | None, group: str | None, n_files: int)
     return asked.pop() if asked else "blocks"
 
 
-def _from_archives(files: Sequence[Path], request: Request) -> tuple[Dataset, Dataset | None]:
+def _from_archives(files: Sequence[Path], request: Request) -> tuple[Dataset, list[Path]]:
+    """The training rows, and the files that also hold test rows."""
     if request.label:
         raise ElmgenError("the labels of an .npz are its array y or y_train; leave out --label")
     archives = [Archive(path) for path in files]
@@ -144,5 +145,4 @@ def _from_archives(files: Sequence[Path], request: Request) -> tuple[Dataset, Da
         train = requested_dataset(X, first.y, request, request.integer_inputs, names=first.names)
         train = with_origins(train, request, [len(first.X)])
         train = training_windows(train, request.window, request.layout, [len(first.X)])
-    tested = [archive.path for archive in archives if archive.has_test_labels]
-    return train, read_labelled(tested, train.schema) if tested else None
+    return train, [archive.path for archive in archives if archive.has_test_labels]
