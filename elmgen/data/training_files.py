@@ -80,8 +80,7 @@ def read_data(
         train, tested = _from_archives(files, request)
     else:
         raise ElmgenError("tables and .npz files cannot be trained on together; give one kind or the other")
-    train = without_failed_readings(with_ranges(train, ranges))
-    train.report_missing()
+    train = _cleaned(train, ranges)
     return TrainingData(train, read_labelled(tested, train.schema) if tested else None)
 
 
@@ -109,9 +108,17 @@ def window_data(
         ordered = np.swapaxes(X, 1, 2) if layout == "planar" else X
         X, layout = np.reshape(ordered, (len(X), -1)), layout or "interleaved"
     rows = Dataset.from_arrays(np.reshape(X, (-1, 1)) if np.ndim(X) == 1 else X, y, groups=groups, **options)
-    train = without_failed_readings(with_ranges(training_windows(rows, wanted, layout, [len(X)]), ranges))
-    train.report_missing()
-    return TrainingData(train)
+    return TrainingData(_cleaned(training_windows(rows, wanted, layout, [len(X)]), ranges))
+
+
+def _cleaned(rows: Dataset, ranges: Mapping[str, tuple[float, float]] | None) -> Dataset:
+    """The range of a target only says which of its values are real."""
+    of_inputs = dict(ranges or {})
+    of_targets = {name: of_inputs.pop(name) for name in rows.target_names if name in of_inputs}
+    declared = with_ranges(rows, of_inputs).ranges
+    rows = replace(without_failed_readings(replace(rows, ranges={**declared, **of_targets})), ranges=declared)
+    rows.report_missing()
+    return rows
 
 
 def _split(split: str | None, time: str | None, group: str | None, n_files: int) -> str:

@@ -187,8 +187,9 @@ def test_a_mark_is_not_learned_from_or_scored_and_is_out_of_range(save, caplog):
 
 
 def test_a_declared_range_makes_a_value_real(save):
-    X, y, _ = FAILED["85"](np.random.default_rng(0), 400)
-    assert read_data(save("a,b,c,y", X, y), ranges={"a": (-10, 100)}).train.n_rows == 400
+    X, y, _ = marked([85], [0, 3])(np.random.default_rng(0), 400)
+    data = read_data(save("a,b,c,y", X, y), ranges={"a": (-10, 100), "y": (0, 100)}).train
+    assert data.n_rows == 400 and data.schema.ranges == {"a": (-10, 100)}
 
 
 def test_a_column_that_mostly_fails_keeps_its_rows_even_on_disk(save, monkeypatch):
