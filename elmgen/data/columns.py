@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from elmgen.data import cells as cell
 from elmgen.data.bulk import Texts
 from elmgen.data.decimals import mark_within
 from elmgen.data.table import Cells, Table
-from elmgen.errors import ElmgenError, warn
+from elmgen.errors import ElmgenError, note
 from elmgen.text import listed
 
 MOST_CATEGORIES = 1000
@@ -42,6 +42,7 @@ class Column:
         self.has_decimals = False
         """Whether its first numbers were written as 1.0 rather than 1."""
         self.is_boolean = False
+        self._counts: Counter[int] = Counter()
         self._missing_texts = {cell.folded(text) for text in missing}
         self._missing_numbers = [value for text in missing if (value := cell.number(text)) is not None]
 
@@ -52,7 +53,9 @@ class Column:
             return self._times(cells)
         if self.kind == "text":
             texts = [*map(cell.text_of, cells.tolist())] if isinstance(cells, np.ndarray) else cells
-            return self._each(texts, self._index, decimal)
+            indices = self._each(texts, self._index, decimal)
+            self._counts.update(dict(enumerate(np.bincount(indices[indices >= 0].astype(int)).tolist())))
+            return indices
         values = self._numbers(cells, decimal)
         if self._missing_numbers:
             values[np.isin(values, self._missing_numbers)] = np.nan
@@ -62,16 +65,27 @@ class Column:
 
     def sorted_values(self, blanks: Collection[str] = ()) -> tuple[tuple[str, ...], Array]:
         """The texts in order, and for each index that `decode` gave its place among them, or NaN if blank."""
-        texts = [text for text in self.values if text not in blanks]
-        numbered = all(cell.number(text) is not None for text in texts)
-        ordered = sorted(texts, key=lambda text: (cell.number(text) if numbered else 0, text))
         spellings: dict[object, str] = {}
-        for text in ordered:
-            if len(text) > 1 and (twin := spellings.setdefault(_loosely(text), text)) != text:
-                warn(f"column {self.name!r} has both {twin!r} and {text!r}, which count as different values")
-        places = np.full(len(self.values), np.nan)
-        places[[self.values[text] for text in ordered]] = range(len(ordered))
-        return tuple(ordered), places
+        meant = {}
+        for text in sorted(set(self.values) - set(blanks), key=lambda text: (-self.count([text]), text)):
+            meant[text] = usual = spellings.setdefault(loosely(text), text)
+            if usual == text:
+                continue
+            # CO is not Co, nor is version 1.10 version 1.1. But a rare spelling is a slip.
+            may_differ = len(text) <= 2 or cell.number(text) is not None
+            if len(text) == 1 or (may_differ and 5 * self.count([text]) > self.count([usual])):
+                meant[text] = text
+                note(f"column {self.name!r} has both {usual!r} and {text!r}, which count as different values")
+            else:
+                note(f"in column {self.name!r}, {text!r} counts as {usual!r}")
+        numbered = all(cell.number(text) is not None for text in meant)
+        ordered = sorted({*meant.values()}, key=lambda text: (cell.number(text) if numbered else 0, text))
+        place = {text: index for index, text in enumerate(ordered)}
+        return tuple(ordered), np.array([place[meant[t]] if t in meant else np.nan for t in self.values])
+
+    def count(self, texts: Iterable[str]) -> int:
+        """The cells so far that held any of these texts."""
+        return sum(self._counts[self.values[text]] for text in texts)
 
     def blank_words(self) -> list[str]:
         """The texts such as NA that stand for a missing value here. Only the whole column can tell."""
@@ -184,13 +198,12 @@ class Category(Column):
     def __init__(self, name: str, missing: Sequence[str], values: Sequence[str]) -> None:
         super().__init__(name, missing, "text")
         self.values = {cell.tidy(text): index for index, text in enumerate(values)}
-        counts = Counter(map(_loosely, values))
-        self._loose = {_loosely(text): i for i, text in enumerate(values) if counts[_loosely(text)] == 1}
+        self._loose = {key: values.index(text) for key, text in by_spelling(values).items()}
 
     def _index(self, text: str, decimal: str | None) -> float:
         found = self.values.get(cell.tidy(text))
         if found is None and not self._is_missing(text):
-            found = self._loose.get(_loosely(text))
+            found = self._loose.get(loosely(text))
         if found is None and not self._is_missing(text):
             raise ValueError(
                 f"is not among the model's values ({listed(self.values)}). Correct it, or use --missing"
@@ -236,6 +249,13 @@ def _plain_numbers(cells: Sequence[str], decimal: str | None) -> Array | None:
         return None
 
 
-def _loosely(text: str) -> object:
+def by_spelling(texts: Sequence[str]) -> dict[object, str]:
+    """Each text by its `loosely` read form, unless another shares that."""
+    counts = Counter(map(loosely, texts))
+    return {loosely(text): text for text in texts if counts[loosely(text)] == 1}
+
+
+def loosely(text: str) -> object:
+    """Equal for two spellings of one value."""
     value = cell.number(text)
     return cell.folded(text).removesuffix(".") if value is None else value

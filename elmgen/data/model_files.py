@@ -12,7 +12,7 @@ import numpy as np
 from elmgen.arrays import Array, spread
 from elmgen.data import cells
 from elmgen.data.archive import Archive, is_archive
-from elmgen.data.columns import Column
+from elmgen.data.columns import Column, by_spelling, loosely
 from elmgen.data.dataset import Dataset
 from elmgen.data.failed_readings import without_failed_readings
 from elmgen.data.formats import open_table
@@ -145,7 +145,8 @@ def _blank_labels(scan: Scan, place: int, indices: Array, schema: Schema | None)
 def _typed(texts: list[str], decimal: str | None, schema: Schema | None) -> list[Any]:
     if schema is not None and isinstance((labels := schema.healthy or schema.classes)[0], str):
         known = {cells.tidy(str(label)): label for label in labels}
-        return [known.get(text, text) for text in texts]
+        loose = by_spelling(list(known))
+        return [known.get(text) or known.get(loose.get(loosely(text), text), text) for text in texts]
     if all(cells.folded(text) in cells.BOOLEANS for text in texts):
         return [cells.BOOLEANS[cells.folded(text)] for text in texts]
     numbers = [cells.number(text, "," if decimal == "," else ".") for text in texts]

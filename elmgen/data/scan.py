@@ -98,9 +98,8 @@ class Scan:
         column = self.columns[place]
         if column.kind == "time":
             return "it holds dates or times"
-        present, blanks = self._present[place], [column.values[text] for text in column.blank_words()]
-        if blanks:
-            present -= np.isin(self.values([place]), blanks).sum()
+        blanks = column.blank_words()
+        present = self._present[place] - column.count(blanks)
         if not present:
             return "it has no values"
         if len(column.values) > MOST_CATEGORIES:

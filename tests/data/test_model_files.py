@@ -105,3 +105,7 @@ def test_labels_are_never_guessed_from_another_column(write, schema):
     with pytest.raises(ElmgenError, match="--label"):
         read_labelled(path, schema)
     assert read_labelled(path, schema, "state").truth.tolist() == [1, 0, 1]
+
+
+def test_another_spelling_of_a_class_is_that_class(write, schema):
+    assert read_labelled(write(TABLE.replace("bad", "BAD")), schema).truth.tolist() == [1, 0, 1]

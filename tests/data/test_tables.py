@@ -197,9 +197,14 @@ def test_labels(write, labels, task, classes):
     assert repr(read_data(write(text), task=task).train.classes) == repr(classes)
 
 
-def test_two_spellings_of_a_category_are_pointed_out(write):
-    with pytest.warns(ElmgenWarning, match="'Idle' and 'idle'"):
-        read_data(write(CLEAN.replace("idle", "Idle", 1)))
+@pytest.mark.parametrize("slip", ["Idle", "idle.", "\uff49dle"])
+def test_another_spelling_is_the_same_category(write, slip):
+    assert_is_the_table(read_data(write(CLEAN.replace("idle", slip, 1))))
+
+
+def test_two_letters_that_are_both_common_may_differ_in_case_alone(write):
+    text = CLEAN.replace("idle", "Co").replace("run", "CO")
+    assert read_data(write(text)).train.categories == {2: ("CO", "Co")}
 
 
 def test_rows_are_grouped_by_time_or_by_column(write):
