@@ -101,10 +101,16 @@ def _is_clock(
     in_turn = np.mean(_run_lengths(truth[np.diff(values, prepend=np.nan) != 0]) == 1) < 0.25
     repeats = _repeats(values, left)
     if in_turn and (repeats is None or trend.suggests_time(name)):  # each label was recorded for a while
-        chance = (2 * inputs.shape[1] + 6 * inputs.shape[1] ** 0.5 + 2) / len(rows)
+        steps, changes = np.abs(np.diff(values)), (truth[1:] != truth[:-1]).any(axis=1)
+        if not is_likely and steps[changes].sum() > 5 * changes.sum() * steps[~changes].mean():
+            return False  # an input that jumps with the label
+        chance = (2 * inputs.shape[1] + 6 * inputs.shape[1] ** 0.5 + 3 * np.log(left.shape[1]) + 1) / len(
+            rows
+        )
         if left.var(axis=0).min() < 1 - chance or trend.suggests_time(name):
             return True
-        return is_likely and (len(_run_lengths(truth)) > 2 * len(np.unique(truth, axis=0)) or None)
+        if (levels := len(np.unique(truth, axis=0))) <= _CLASSES:  # more are the steps of a rounded curve
+            return is_likely and (len(_run_lengths(truth)) > 2 * levels or None)
     if repeats:
         return False
     # The share of the target that it must explain. Later rows are sure to lie past the last date.
@@ -139,7 +145,8 @@ def _follows(
             break
         after = residuals([inputs, inputs**2, *terms], targets)
         size, free = after.var(axis=0), max(1, count - added - 2 * inputs.shape[1] - 1)
-        gains = (before - size > least) & ((before - size) * free > (added + 10 * added**0.5) * size)
+        chance = (added + 10 * added**0.5) * (1 + 10 / free) / free  # an F test
+        gains = before - size > np.maximum(least, chance * size)
         after = np.clip(after, *np.quantile(after, [0.02, 0.98], axis=0))
         is_white = (after[1:] * after[:-1]).mean(axis=0) < max(0.08, 2.5 / count**0.5) * after.var(axis=0)
         # A cubic leaves about a quarter of a random walk, and each closer fit about half of the rest.
@@ -179,9 +186,8 @@ def _unevenness(values: Array) -> float:
 
 
 def _is_uniform(values: Array) -> bool:
-    """Whether values are spread like the times of random events, gaps aside."""
-    steps = np.abs(np.diff(values))
-    course = np.cumsum(np.minimum(steps, 8 * np.median(steps[steps > 0])))
+    """Whether values are spread like the times of random events."""
+    course = np.cumsum(np.abs(np.diff(values)))
     return bool(np.abs(course / course[-1] - np.linspace(0, 1, len(course))).max() < 2 / len(course) ** 0.5)
 
 

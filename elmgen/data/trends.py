@@ -55,7 +55,8 @@ class Trend(NamedTuple):
         return self.suggests_stamp(name) or bool(_CLOCK_NAME.fullmatch(words(name)) and not is_temperature)
 
     def suggests_clock(self, name: str) -> bool:
-        return self.suggests_time(name) or bool(_COUNTER_NAME.fullmatch(words(name)))
+        is_whole = self.lowest.is_integer() and self.highest.is_integer()
+        return self.suggests_time(name) or (is_whole and bool(_COUNTER_NAME.fullmatch(words(name))))
 
 
 class Trends:

@@ -75,6 +75,12 @@ INPUTS = {
     "sorted, idle": ("x", sorted_uniform, unrelated),
     "sorted, a step": ("x", sorted_uniform, noisy(lambda u: 1.0 * (u > 0.3))),
     "sorted, classes": ("x", sorted_uniform, lambda rng, x, a: x > 0.4),
+    "sorted, levels": (
+        "adc",
+        lambda rng, n: np.sort(rng.normal(100 * count(rng, n) % 1100)),
+        lambda rng, x, a: x.round(-2),
+    ),
+    "a rounded line": ("n", count, lambda rng, x, a: (30 * unit(x)).round()),
     "battery": ("v", lambda rng, n: np.linspace(4, 3, n) + rng.normal(0, 0.02, n), wandering),
 }
 CLOCKS = {
