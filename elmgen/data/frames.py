@@ -15,6 +15,10 @@ from elmgen.errors import ElmgenError
 from elmgen.schema import Schema
 
 
+class _NestedError(ElmgenError, TypeError):
+    """A TypeError too, as scikit-learn expects."""
+
+
 def frame_inputs(X: Any, names: Sequence[str] | None) -> Inputs:
     """Text and categorical columns become categories, and dates are left out."""
     table = _table(X, names)
@@ -39,6 +43,10 @@ def matched_frame(X: Any, schema: Schema) -> Array:
 def cells_of(values: Any) -> Cells:
     """A column in the form that a table holds."""
     array = np.asarray(values)
+    if array.dtype == object and (nested := {dict, list, set} & set(map(type, array))):
+        raise _NestedError(
+            f"each cell's argument must be a string or a number, not a {nested.pop().__name__}"
+        )
     return array if array.dtype.kind in "biufMm" else [*map(text_of, array.tolist())]
 
 

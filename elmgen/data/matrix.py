@@ -55,7 +55,10 @@ def as_inputs(X: Any, names: Sequence[str] | None = None) -> Inputs:
     """Training inputs, whose columns decide what a model will take."""
     inputs = X if isinstance(X, Inputs) else _from_columns(X, names)
     if 0 in inputs.values.shape:
-        raise ElmgenError(f"X needs at least one row and one column; its shape is {inputs.values.shape}")
+        shape = inputs.values.shape
+        raise ElmgenError(
+            f"X has 0 {'feature' if shape[0] else 'row'}(s) (shape={shape}) while a minimum of 1 is required."
+        )
     check_limit("inputs", len(inputs.names))
     if len(set(inputs.names)) != inputs.values.shape[1]:
         raise ElmgenError(f"the {inputs.values.shape[1]} inputs need as many different names")
@@ -75,7 +78,9 @@ def matched_inputs(X: Any, schema: Schema) -> Inputs:
 
         rows = matched_frame(X, schema)
     if rows.shape[1] != schema.n_inputs:
-        raise ElmgenError(f"the model takes rows of {schema.n_inputs} inputs, and these have {rows.shape[1]}")
+        raise ElmgenError(
+            f"X has {rows.shape[1]} features, but Model is expecting {schema.n_inputs} features as input"
+        )
     return Inputs(rows, schema.input_names, schema.categories, schema.named)
 
 

@@ -7,8 +7,11 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.data.dataset import Dataset
+from elmgen.data.empty_rows import without_empty_rows
 from elmgen.data.healthy import CLASSES, TARGET
+from elmgen.data.matrix import as_inputs
 from elmgen.errors import ElmgenError
+from elmgen.learners import conventions
 from elmgen.learners.estimator import Estimator
 from elmgen.model.front import featured
 from elmgen.model.model import Model
@@ -17,6 +20,7 @@ from elmgen.passes.novelty import FALSE_ALARMS, check_false_alarms
 from elmgen.program import Dense, Program
 
 _MOST_ROWS, _MOST_CELLS = 50_000, 1 << 23
+_FEWEST_ROWS = 5
 _LOGITS_AT_ZERO = 5.0  # so that a row at the very centre is 99% healthy, and one at the threshold 50%
 
 
@@ -31,9 +35,11 @@ class Anomaly(Estimator):
     def __init__(self, false_alarms: float = FALSE_ALARMS) -> None:
         self.false_alarms = false_alarms
 
-    def fit(self, X: Any, *, groups: Any = None) -> Self:
-        """Learn from healthy rows. Those that share a group are held out together, to set the threshold."""
-        data = Dataset.from_arrays(X, np.zeros(len(X), int), classes=CLASSES, groups=groups)
+    def fit(self, X: Any, y: Any = None, *, groups: Any = None) -> Self:
+        """Learn from healthy rows. `y` is ignored. Rows that share a group are held out together."""
+        inputs = as_inputs(X)
+        healthy = np.zeros(len(inputs.values), int)
+        data = without_empty_rows(Dataset.from_arrays(inputs, healthy, classes=CLASSES, groups=groups))
         data.report_missing()
         return self.fit_dataset(replace(data, target_names=(TARGET,)))
 
@@ -50,7 +56,7 @@ class Anomaly(Estimator):
         most = min(data.n_rows, _MOST_ROWS, max(1000, _MOST_CELLS // data.n_inputs))
         sample = replace(data.evenly(most), given_fill=data.schema.fill)
         rows, truth = sample.sample(most)
-        novelty = replace(novelty_of(sample), false_alarms=rate)
+        novelty = replace(novelty_of(sample, _FEWEST_ROWS), false_alarms=rate)
         novelty.note_if_extrapolated(rate)
         threshold = novelty.threshold()
         report = {
@@ -86,3 +92,13 @@ class Anomaly(Estimator):
 
     def novelty(self, X: Any) -> Array:
         return self.model_.novelty(X)
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.model_.schema.n_inputs
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._model is not None
+
+    def __sklearn_tags__(self) -> Any:
+        return conventions.tags(None, labelled=False)

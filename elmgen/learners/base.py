@@ -1,17 +1,19 @@
 """What the learners of labelled rows offer, in the manner of scikit-learn's estimators."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.data.dataset import Dataset
+from elmgen.data.empty_rows import without_empty_rows
 from elmgen.data.labels import is_absent
 from elmgen.errors import ElmgenError, unknown
+from elmgen.learners import conventions
+from elmgen.learners.conventions import NotAvailableError, derived
 from elmgen.learners.estimator import Estimator
 from elmgen.learners.gram import BLOCK_ROWS
 from elmgen.learners.seen import Seen
@@ -45,32 +47,18 @@ class Learner(Estimator):
         self._fitted_with = settings
         return self
 
-    def partial_fit(
-        self, X: Any, y: Any, classes: Sequence[Label] | Array | None = None, task: str | None = None
-    ) -> Self:
-        """Add rows. A classifier's first call must hold every class, or name them all in `classes`."""
-        like = None if self._seen_rows is None else self._seen.schema
-        if like is not None:
-            if like.front:
-                raise ElmgenError("a model of windows cannot take more rows; train on all the windows")
-            if classes is not None and tuple(np.unique(classes).tolist()) != like.classes:
-                raise ElmgenError(f"the classes cannot change between calls: they are {list(like.classes)}")
-            if task not in (None, like.task):
-                raise ElmgenError(f"the task cannot change between calls: it is {like.task}")
-        data = self._dataset(X, y, task=task, classes=classes, like=like)
-        if data.integer_type and not _holds(data.integer_type, data):
-            data = replace(data, integer_type=None)
-        settings = self._settings() if like is None else self._fitted_with
-        self._add(data)
-        self._fitted_with = settings
-        return self
-
     def predict(self, X: Any) -> Array:
         """Labels, or values (one column for each target if there are several)."""
         return self._predictor.predict(X)
 
-    def predict_proba(self, X: Any, precision: str | None = None) -> Array:
-        """Rows × classes, calibrated on held-out scores."""
+    @property
+    def predict_proba(self) -> Callable[..., Array]:
+        """`predict_proba(X, precision=None)`: rows × classes, calibrated on held-out scores."""
+        if (self.task if self._seen_rows is None else self.task_) == "regression":
+            raise NotAvailableError("only a classifier has probabilities, and this model is a regression")
+        return self._probabilities
+
+    def _probabilities(self, X: Any, precision: str | None = None) -> Array:
         return replace(self._predictor, sharpness=self._sharpness).predict_proba(X, precision)
 
     def decision(self, X: Any, precision: str | None = None) -> Array:
@@ -94,7 +82,7 @@ class Learner(Estimator):
     def summary(self) -> str:
         return describe(self.report_)
 
-    @cached_property
+    @derived
     def model_(self) -> Model:
         model, scatter = self._predictor, self._scatter() if is_narrow(self._predictor.program) else None
         exact = (self._program(), scatter) if scatter else model.statistics.exact
@@ -103,7 +91,7 @@ class Learner(Estimator):
             model, statistics=statistics, sharpness=self._sharpness, report=self.report_, state=self._state()
         )
 
-    @cached_property
+    @derived
     def report_(self) -> dict[str, Any]:
         """Settings, choices and diagnostics, as JSON holds them."""
         schema, held = self._seen.schema, self.held_out_
@@ -154,17 +142,10 @@ class Learner(Estimator):
         return self._seen_rows is not None
 
     def __sklearn_tags__(self) -> Any:
-        """Only scikit-learn calls this, so it is there to import."""
-        from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
-
-        task = self.task if self._seen_rows is None else self.task_
-        return Tags(
-            estimator_type={"classification": "classifier", "regression": "regressor"}.get(task or ""),
-            target_tags=TargetTags(required=True, multi_output=task != "classification"),
-            classifier_tags=ClassifierTags() if task == "classification" else None,
-            regressor_tags=RegressorTags() if task == "regression" else None,
-            input_tags=InputTags(allow_nan=True),
-        )
+        if self._seen_rows is not None:
+            return conventions.tags(self.task_, labelled=True)
+        stratified = self.task is None and conventions.are_classes(conventions.labels_being_split())
+        return conventions.tags("classification" if stratified else self.task, labelled=True)
 
     @property
     def _seen(self) -> Seen:
@@ -175,16 +156,14 @@ class Learner(Estimator):
     def _changed(self, seen: Seen) -> None:
         """Record the rows of a new fit, and drop all that was worked out from the one before."""
         self._seen_rows = seen
-        for name in list(vars(self)):
-            if isinstance(getattr(type(self), name, None), cached_property):
-                delattr(self, name)
+        self._derived: dict[str, Any] = {}
 
-    @cached_property
+    @derived
     def _predictor(self) -> Model:
         """The model without its report, which predicting need not wait for."""
         return self._seen.model(self._program(), self.entry)
 
-    @cached_property
+    @derived
     def _sharpness(self) -> float:
         if self._known_sharpness:
             return self._known_sharpness
@@ -197,7 +176,9 @@ class Learner(Estimator):
         return self.get_params()
 
     def _dataset(self, X: Any, y: Any, task: str | None, **options: Any) -> Dataset:
-        data = Dataset.from_arrays(X, y, task=task or self.task, **options)
+        data = without_empty_rows(Dataset.from_arrays(X, y, task=task or self.task, **options))
+        if self.task == "classification":
+            conventions.warn_of_a_column(np.asarray(y))
         data.report_missing()
         return data
 
@@ -215,9 +196,6 @@ class Learner(Estimator):
     def _fit(self, data: Dataset) -> None: ...
 
     @abstractmethod
-    def _add(self, data: Dataset) -> None: ...
-
-    @abstractmethod
     def _program(self) -> Program: ...
 
     @property
@@ -227,6 +205,33 @@ class Learner(Estimator):
 
     @abstractmethod
     def _report(self) -> dict[str, Any]: ...
+
+
+class IncrementalLearner(Learner):
+    """One that can take more rows."""
+
+    def partial_fit(
+        self, X: Any, y: Any, classes: Sequence[Label] | Array | None = None, task: str | None = None
+    ) -> Self:
+        """Add rows. A classifier's first call must hold every class, or name them all in `classes`."""
+        like = None if self._seen_rows is None else self._seen.schema
+        if like is not None:
+            if like.front:
+                raise ElmgenError("a model of windows cannot take more rows; train on all the windows")
+            if classes is not None and tuple(np.unique(classes).tolist()) != like.classes:
+                raise ElmgenError(f"the classes cannot change between calls: they are {list(like.classes)}")
+            if task not in (None, like.task):
+                raise ElmgenError(f"the task cannot change between calls: it is {like.task}")
+        data = self._dataset(X, y, task=task, classes=classes, like=like)
+        if data.integer_type and not _holds(data.integer_type, data):
+            data = replace(data, integer_type=None)
+        settings = self._settings() if like is None else self._fitted_with
+        self._add(data)
+        self._fitted_with = settings
+        return self
+
+    @abstractmethod
+    def _add(self, data: Dataset) -> None: ...
 
 
 def _holds(integer_type: str, data: Dataset) -> bool:

@@ -6,16 +6,13 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from elmgen.errors import ElmgenError, unknown
+from elmgen.errors import unknown
 from elmgen.files import PathLike
+from elmgen.learners.conventions import NotAvailableError, not_fitted
 from elmgen.model.model import Model
 
 if TYPE_CHECKING:
     from elmgen.model.build import Build
-
-
-class NotFittedError(ElmgenError, AttributeError):
-    """Also an AttributeError, so that `hasattr` is false for what only a fit provides."""
 
 
 class Estimator(ABC):
@@ -50,8 +47,8 @@ class Estimator(ABC):
         changed = {name: v for name, v in self.get_params().items() if repr(v) != repr(defaults[name])}
         return f"{type(self).__name__}({', '.join(f'{name}={v!r}' for name, v in changed.items())})"
 
-    def _not_fitted(self) -> NotFittedError:
-        return NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+    def _not_fitted(self) -> NotAvailableError:
+        return not_fitted(type(self).__name__)
 
 
 @cache

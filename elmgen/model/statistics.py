@@ -16,7 +16,9 @@ from elmgen.passes.readout_prior import ReadoutPrior, Scatter, check_readout, re
 from elmgen.passes.real import to_float32
 from elmgen.program import PRECISIONS, Distance, Program
 from elmgen.schema import Schema
+from elmgen.text import counted
 
+_FEWEST_ROWS, _FEWEST_SCORES = 50, 5
 _ABSENT = "its file keeps no statistics; train it again"
 
 T = TypeVar("T")
@@ -99,10 +101,16 @@ class Statistics:
         return Statistics(variants, given_prior=prior, given_novelty=novelty)
 
 
-def novelty_of(data: Dataset) -> Novelty:
+def novelty_of(data: Dataset, fewest: int = _FEWEST_ROWS) -> Novelty:
     """Of rows that fit in memory."""
+    if data.n_rows < fewest:
+        raise ElmgenError(
+            f"a novelty score needs at least {fewest} training rows, and has {counted(data.n_rows, 'sample')}"
+        )
     data = with_blocks(data, of_inputs=True)
     folds = [fold for fold in data.folds(FOLDS) if fold.train.any() and fold.test.any()]
+    if sum(fold.test.sum() for fold in folds) < _FEWEST_SCORES:
+        raise ElmgenError("the windows overlap so much that too few can be held out; record for longer")
     return fit_novelty(data.sample(data.n_rows)[0], folds, data.split.is_independent)
 
 

@@ -14,7 +14,6 @@ from elmgen.program import Distance
 FALSE_ALARMS = 0.01
 FALSE_ALARMS_RANGE = (1e-9, 0.2)
 CONFIDENCE = 0.9
-FEWEST_ROWS = 50
 FOLDS = 4
 _PLENTIFUL_ROWS = 2000
 _KEPT_SHARE = 0.25
@@ -95,8 +94,6 @@ def check_false_alarms(rate: float) -> float:
 
 def fit_novelty(rows: Array, folds: Sequence[tuple[Array, Array]], independent: bool) -> Novelty:
     """Each of `folds` is a mask of training rows and one of held-out rows."""
-    if len(rows) < FEWEST_ROWS or not folds:
-        raise ElmgenError(f"a novelty score needs at least {FEWEST_ROWS} training rows, and has {len(rows)}")
     rows = np.asarray(rows, float)
     scaling, (first, *others) = Scaling.of(rows), folds
     if len(rows) >= _PLENTIFUL_ROWS and independent:

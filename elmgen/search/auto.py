@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from inspect import signature
 from typing import Any, Self
 
 from elmgen.arrays import Array
 from elmgen.data.dataset import Dataset
+from elmgen.data.failed_readings import without_failed_readings
 from elmgen.errors import ElmgenError
 from elmgen.learners.base import Learner
+from elmgen.learners.conventions import derived
 from elmgen.learners.seen import Seen
 from elmgen.learners.settings import require_amount, require_count, require_flags
 from elmgen.model.model import Model
@@ -112,12 +113,9 @@ class Auto(Learner):
         return data
 
     def _fit(self, data: Dataset) -> None:
-        self.fit_split(data, None)
+        self.fit_split(without_failed_readings(data), None)
 
-    def _add(self, data: Dataset) -> None:
-        raise ElmgenError("a search needs all its rows at once; use fit, or partial_fit of Linear or ELM")
-
-    @cached_property
+    @derived
     def _predictor(self) -> Model:
         self._seen  # noqa: B018 - refuses if there is no fit
         return self._found

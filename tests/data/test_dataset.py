@@ -132,7 +132,7 @@ def test_lists_may_hold_text():
     [
         (X, Y[:-1], {}, "300 rows of inputs but 299"),
         (X[:, 0], Y, {}, "Reshape"),
-        (X[:0], Y[:0], {}, "at least one row"),
+        (X[:0], Y[:0], {}, "0 row"),
         ([[1, 2], [3]], [1.0, 2.0], {}, "differ in length"),
         (X[:3], [1, np.nan, np.inf], {}, "infinite in row 3"),
         ([[1, 2], [3, np.inf]], [1.0, 2.0], {}, "'x1' is infinite in row 2"),

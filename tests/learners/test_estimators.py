@@ -14,8 +14,9 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
-from elmgen import ELM, ElmgenError, Linear, datasets, load
+from elmgen import ELM, Anomaly, Auto, ElmgenError, Linear, datasets, load
 from elmgen.learners.summary import describe
 
 both = pytest.mark.parametrize("learner", [Linear, partial(ELM, n_hidden=40)], ids=["linear", "elm"])
@@ -32,6 +33,35 @@ def test_scikit_learn_accepts_it(learner):
     fit = learner().fit(X, STATE)
     assert not hasattr(clone(fit), "classes_") and clone(fit).get_params() == fit.get_params()
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(fit)).predict_proba(X), fit.predict_proba(X))
+
+
+ESTIMATORS = [
+    *(learner(task=task) for learner in (Linear, ELM) for task in (None, "regression", "classification")),
+    Anomaly(),
+    Auto(closed_form=True, effort=0.05),
+]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+def test_scikit_learns_own_checks_pass(estimator):
+    results = check_estimator(estimator, on_fail=None)
+    assert len(results) > 35
+    assert {each["check_name"]: each["exception"] for each in results if each["status"] == "failed"} == {}
+
+
+@both
+def test_cross_validation_stratifies_classes_but_not_quantities(learner):
+    order = np.argsort(STATE)
+    assert (
+        cross_val_score(make_pipeline(StandardScaler(), learner()), X[order], STATE[order], cv=2).min() > 0.8
+    )
+    assert cross_val_score(learner(), X, (1000 * LIFE).astype(int)).min() > 0.9
+
+
+def test_an_anomaly_model_ends_a_pipeline():
+    pipeline = make_pipeline(StandardScaler(), Anomaly()).fit(X)
+    assert pipeline.predict([X.mean(axis=0), 3 * X.max(axis=0)]).tolist() == [0, 1]
 
 
 def test_the_prune_setting_and_method_live_together():

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,7 +9,8 @@ import numpy as np
 from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
 from elmgen.errors import ElmgenError, unknown, warn
-from elmgen.learners.base import Learner
+from elmgen.learners.base import IncrementalLearner
+from elmgen.learners.conventions import derived
 from elmgen.learners.elm.diagnosis import diagnose_nodes
 from elmgen.learners.elm.fitting import Fit, Layers, Recipe, fit_elm, fit_readout, prune_layers
 from elmgen.learners.elm.network import Checked, validate
@@ -27,7 +27,7 @@ from elmgen.program import Dense, Program, Scale
 BIAS_RATIOS = (0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0)
 
 
-class ELM(Learner):
+class ELM(IncrementalLearner):
     """An extreme learning machine. Each setting that is None is chosen from the data.
 
     n_components     size of the PCA projection; 0 for none
@@ -42,7 +42,7 @@ class ELM(Learner):
     standardize      give each input a deviation of 1, rather than one shared scale
     """
 
-    _STORED_AS: ClassVar = {"prune": "prune_method"}  # `prune` is also a method
+    _STORED_AS: ClassVar = {"prune": "_prune"}  # `prune` is also a method
 
     _recipe: Recipe
     _layers: Layers | None
@@ -76,7 +76,7 @@ class ELM(Learner):
         self.decorrelate = decorrelate
         self.whiten = whiten
         self.seed = seed
-        self.prune_method = prune
+        self._prune = prune
         self.keep = keep
         self.threshold = threshold
         self.standardize = standardize
@@ -152,8 +152,8 @@ class ELM(Learner):
         if self.whiten and self.n_components == 0:
             raise ElmgenError("whiten acts on principal components, and n_components=0 asks for none")
         cut = None
-        if (self.prune_method, self.keep, self.threshold) != (None, None, None):
-            cut = Cut(self.prune_method or "magnitude", self.keep, self.threshold)
+        if (self._prune, self.keep, self.threshold) != (None, None, None):
+            cut = Cut(self._prune or "magnitude", self.keep, self.threshold)
         settings: dict[str, Any] = self.get_params() | {"alpha": fixed_alpha(self.alpha), "cut": cut}
         return Recipe(*(settings[name] for name in Recipe._fields))
 
@@ -198,14 +198,14 @@ class ELM(Learner):
         self._layers = replace(layers, gram=layers.gram + added)
         self._changed(seen)
 
-    @cached_property
+    @derived
     def _result(self) -> Fit:
         seen = replace(self._seen, sample=with_blocks(self._seen.sample))
         if self._layers is None:
             return fit_elm(self._recipe, seen.sample, seen)[1]
         return fit_readout(self._recipe, self._layers, seen.sample)
 
-    @cached_property
+    @derived
     def _checked(self) -> Checked:
         layers, alpha, _, checked, _ = self._result
         return checked or validate(layers.network, layers.gram, self._seen.sample, alpha)

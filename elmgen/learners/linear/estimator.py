@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +11,8 @@ from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
 from elmgen.errors import ElmgenError, note, unknown
 from elmgen.files import PathLike
-from elmgen.learners.base import Learner
+from elmgen.learners.base import IncrementalLearner
+from elmgen.learners.conventions import derived
 from elmgen.learners.linear import state
 from elmgen.learners.linear.basis import Basis
 from elmgen.learners.linear.coefficients import coefficient_table, in_user_units
@@ -36,7 +36,7 @@ from elmgen.passes.readout_prior import Scatter
 from elmgen.program import Dense, Program
 
 
-class Linear(Learner):
+class Linear(IncrementalLearner):
     """A linear model, or with `degree` a polynomial one.
 
     alpha             relative ridge on standardised terms; "cv" chooses it. By default there is none,
@@ -88,7 +88,7 @@ class Linear(Learner):
         for name in ("fit_intercept", "degree", "interaction_only", "winsorize"):
             if self._fitted_with[name] != other._fitted_with[name]:
                 raise ElmgenError(f"these fits cannot be merged: they differ in {name}")
-        return self._derived(self._factor + other._factor, self._seen + other._seen, other._real_rows)
+        return self._related(self._factor + other._factor, self._seen + other._seen, other._real_rows)
 
     def subset(self, columns: Sequence[int | str]) -> Self:
         """A new fit that takes only these inputs, given by name or position. They keep their order."""
@@ -100,7 +100,7 @@ class Linear(Learner):
         inputs = sorted({place[column] for column in columns})
         if not inputs:
             raise ElmgenError("a subset needs at least one input")
-        return self._derived(self._factor.of_inputs(inputs), self._seen.of_inputs(inputs), True)
+        return self._related(self._factor.of_inputs(inputs), self._seen.of_inputs(inputs), True)
 
     @property
     def coef_(self) -> Array:
@@ -166,36 +166,36 @@ class Linear(Learner):
         self._known_sharpness = None
         self._changed(seen)
 
-    def _derived(self, factor: Factor, seen: Seen, real_rows: bool) -> Self:
+    def _related(self, factor: Factor, seen: Seen, real_rows: bool) -> Self:
         learner = type(self)(**self.get_params())
         learner._fitted_with = self._fitted_with
         learner._start(factor, seen, real_rows and self._real_rows)
         learner._known_sharpness = self._known_sharpness
         return learner
 
-    @cached_property
+    @derived
     def _problem(self) -> Problem:
         self._seen  # noqa: B018 - refuses if there is no fit
         return Problem(self._factor, drops_rounding=self._fitted_with["alpha"] != 0)
 
-    @cached_property
+    @derived
     def _choice(self) -> Choice:
         problem, sample = self._problem, self._seen.sample if self._real_rows else None
         return _announced(choose_alpha(problem, self._fitted_with["alpha"], sample))
 
-    @cached_property
+    @derived
     def _solution(self) -> Wide:
         return solved(self._problem, self.alpha_, None)
 
-    @cached_property
+    @derived
     def _coefficients(self) -> Array:
         return in_user_units(self._problem, self._solution)
 
-    @cached_property
+    @derived
     def _survey(self) -> Survey | None:
         return survey(self._seen.sample, self._seen.truth) if self._real_rows else None
 
-    @cached_property
+    @derived
     def held_out_(self) -> HeldOut | None:
         if self._choice.held or not self._real_rows or self._seen.n_rows < 3:
             return self._choice.held
