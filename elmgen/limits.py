@@ -17,6 +17,8 @@ LIMITS = {
 }
 LARGEST_VALUE = 1e100
 """Of an input or a target. A column that is not all zeros must also reach its inverse."""
+STATE_ROWS = 100
+"""More different readings than this in one tight clump are a state of a machine, not one row read again."""
 
 
 def check_limit(what: str, count: int) -> None:

@@ -11,6 +11,7 @@ from elmgen.data.duplicates import first_readings
 from elmgen.data.split import FOLDS, Split
 from elmgen.data.statistics import check_magnitudes
 from elmgen.errors import warn
+from elmgen.limits import STATE_ROWS
 from elmgen.text import listed
 
 _LENGTHS_IN_A_BLOCK = 8  # only the rows near its ends then have kin outside it
@@ -40,7 +41,7 @@ def _found(data: Dataset, split: Split, of_inputs: bool) -> Split:
     order = slice(None) if split.times is None else np.argsort(split.times, kind="stable")
     in_order = data if split.times is None else data.subset(order)
     length = _LENGTHS_IN_A_BLOCK * max(_correlation_length(in_order, of_inputs), _overlap(split))
-    first = first_readings(in_order)
+    first = first_readings(in_order, STATE_ROWS if of_inputs else np.inf)
     has_files = split.recordings is not None and bool(np.ptp(split.recordings)) and split.times is None
     count = len(data.classes)
     in_one_go = count and np.count_nonzero(np.diff(in_order.truth)) < count < data.n_rows / 2

@@ -20,8 +20,11 @@ _MOST_LEVELS = 32
 _FEW_READINGS, _LARGEST_SHARE, _COMMON_SHARE = 10, 0.2, 0.02
 
 
-def first_readings(data: Dataset) -> Array | None:
-    """For each row, the first that it duplicates, or itself. None if a sample shows no duplicates."""
+def first_readings(data: Dataset, most: float = np.inf) -> Array | None:
+    """For each row, the first that it duplicates, or itself. None if a sample shows no duplicates.
+
+    No specimen has more than `most` readings.
+    """
     sample = data.sample(min(_SAMPLE_ROWS, max(_PROBES, _SAMPLE_CELLS // data.n_inputs)))[0]
     project = _projection(sample)
     points = project(sample)
@@ -42,7 +45,7 @@ def first_readings(data: Dataset) -> Array | None:
         if linked.max() + 1 < len(linked) and _are_one_specimen(linked, nearest, data.truth[distinct]):
             specimen = linked[specimen]
     first = np.unique(specimen, return_index=True)[1][specimen]
-    return np.where(_recurs(specimen, data), np.arange(data.n_rows), first)
+    return np.where(_recurs(specimen, data, most), np.arange(data.n_rows), first)
 
 
 def _projection(sample: Array) -> Callable[[Array], Array]:
@@ -119,9 +122,9 @@ def _are_one_specimen(cluster: Array, nearest: Array, truth: Array) -> bool:
     return bool(np.all((of_nearest == 0) | (2 * of_nearest >= of_any)))
 
 
-def _recurs(specimen: Array, data: Dataset) -> Array:
+def _recurs(specimen: Array, data: Dataset, most: float) -> Array:
     """Rows of a state so common, such as idling or a tight class, that new rows will be in it too."""
     sizes = np.bincount(specimen)
     own, peers = sizes[specimen], np.bincount(data.truth)[data.truth] if data.classes else data.n_rows
-    stands_out = own > max(_FEW_READINGS * np.median(sizes), _COMMON_SHARE * data.n_rows)
+    stands_out = own > min(most, max(_FEW_READINGS * np.median(sizes), _COMMON_SHARE * data.n_rows))
     return np.asarray((own > _FEW_READINGS) & ((own > _LARGEST_SHARE * peers) | stands_out))

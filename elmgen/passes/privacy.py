@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from elmgen.arrays import Array, spread
+from elmgen.limits import STATE_ROWS
 
 MOST_OF_ONE_ROW = 0.3
 """The share of a sum past which one repeated row shows in it, as it would among three rows."""
@@ -112,7 +113,8 @@ def _clumps(points: Array, probes: Array) -> list[tuple[int, Array]]:
         clear = (count - core >= _FEWEST_READINGS - 1) & (10 * (around - count) <= count - core)
         if (tight & clear).any():
             clump = np.flatnonzero(squares <= _RADII[_INSIDE + _OUTSIDE :][tight & clear].max() ** 2)
-            if _is_noise(points[clump[spread(len(clump), _JUDGED_ROWS)]]):
+            is_state = len(np.unique(squares[clump])) > STATE_ROWS
+            if not is_state and _is_noise(points[clump[spread(len(clump), _JUDGED_ROWS)]]):
                 found.append((probe, clump))
     return found
 

@@ -73,7 +73,7 @@ def typical_rows(model: Model, count: int, rng: np.random.Generator) -> Array:
     """Rows like the training data, as far as the model's statistics tell."""
     schema = model.schema
     if schema.window:
-        return typical_windows(model.program, schema, count, rng)
+        return typical_windows(model, count, rng)
     low, shape = schema.minimum, (count, schema.n_inputs)
     rows = rng.normal(schema.mean, schema.deviation, shape)
     resting = (schema.fill == low) & (schema.mean > low)

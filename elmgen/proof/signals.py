@@ -3,19 +3,24 @@
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.program import Features, Normalize, Program
+from elmgen.errors import ElmgenError
+from elmgen.model.model import Model
+from elmgen.program import Features, Normalize
 from elmgen.program.window import FIRST_BAND, MEAN, RMS
-from elmgen.schema import Schema
 
 
-def typical_windows(program: Program, schema: Schema, count: int, rng: np.random.Generator) -> Array:
+def typical_windows(model: Model, count: int, rng: np.random.Generator) -> Array:
     """Noise with the mean and the bands of a training window. White noise would only try the clamps."""
-    samples, features, scaling = program.ops[:3]
+    samples, features, scaling = model.program.ops[:3]
     assert (
         isinstance(samples, Normalize) and isinstance(features, Features) and isinstance(scaling, Normalize)
     )
-    # The training values fill the middle half of a supported range.
-    wanted = scaling.offset + rng.uniform(-0.7, 0.7, (count, features.n_outputs)) / scaling.gain
+    schema, draws = model.schema, rng.uniform(-1, 1, (count, features.n_outputs))
+    try:
+        usual = model.statistics.novelty.distance  # which keeps each feature's mean and deviation
+        wanted = usual.offset + draws / usual.gain
+    except ElmgenError:
+        wanted = scaling.offset + 0.2 * draws / scaling.gain
     rows, bins = np.empty((count, schema.n_inputs)), np.arange(features.length // 2 + 1)
     for channel in range(features.n_channels):
         columns = features.columns(channel)
@@ -30,5 +35,4 @@ def typical_windows(program: Program, schema: Schema, count: int, rng: np.random
                 power[:, inside] = 2.0 ** wanted[:, [places[FIRST_BAND + band]]] / inside.sum()
         spectrum = (bins > 0) * np.sqrt(power / 2) * np.exp(2j * np.pi * rng.random(power.shape))
         rows[:, columns] = mean + np.fft.irfft(spectrum, features.length, norm="forward")
-    rows = np.clip(rows, -1, 1) / samples.gain + samples.offset
-    return np.asarray(np.rint(rows) if schema.integer_type else rows)
+    return schema.nearest_possible(rows / samples.gain + samples.offset)

@@ -143,3 +143,16 @@ def test_faulty_bearings_are_found_from_healthy_windows_alone(data_dir):
     healthy, faulty = elmgen.train(data, Anomaly()).report["held_out"]["classes"]
     assert healthy["recall"] >= 0.98
     assert faulty["recall"] >= 0.99
+
+
+@pytest.mark.parametrize("states", [3, 8])
+def test_a_machine_with_a_few_tight_states_is_odd_between_them(states):
+    rng = np.random.default_rng(0)
+    centres = 100 * rng.normal(size=(states, 3))
+
+    def running(count):
+        return centres[rng.integers(states, size=count)] + rng.normal(size=(count, 3))
+
+    detector = Anomaly().fit(running(3000))
+    assert detector.predict(running(3000)).mean() < 0.02
+    assert detector.predict((centres + np.roll(centres, 1, axis=0)) / 2).mean() > 0.7

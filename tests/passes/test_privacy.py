@@ -73,6 +73,7 @@ def test_few_distinct_rows_leave_no_gram_matrix(noise, learner, tmp_path):
     rng = np.random.default_rng(0)
     model = saved(learner, logged(rng, rng.normal(size=(7, 5)), 2000, noise), tmp_path)
     assert model.statistics.prior.source == "made-up rows"
+    assert not model.state
 
 
 @pytest.mark.parametrize("noise", NOISES)
@@ -83,6 +84,25 @@ def test_a_row_that_is_most_of_the_data_is_in_no_average(noise, tmp_path):
     prior_mean = model.statistics.prior.triangle(model.program, False)[0, 1:] / scaling.gain + scaling.offset
     offset = model.statistics.novelty.distance.offset
     assert gap([model.schema.fill, model.schema.mean, prior_mean, offset], row) > 0.7
+    assert not model.state
+
+
+def test_an_input_that_stirs_in_one_repeated_row_does_not_give_it_away(tmp_path):
+    X = np.random.default_rng(0).normal(size=(1000, 4))
+    X[:, 3] = 0
+    X[::100] = 0.5, -1, 2, 1
+    model = saved(Linear(), X, tmp_path)
+    assert not model.state
+    assert np.abs(model.statistics.prior.triangle(model.program, False)[1:-1, -1]).max() < 1e-9
+    assert np.abs(model.statistics.novelty.distance.whitening[:, -1, 1:-1]).max() < 1e-9
+
+
+def test_nor_does_a_class_of_one_repeated_row():
+    X, labels = np.random.default_rng(0).normal(size=(600, 3)), np.arange(600) % 2
+    labels[::40] = 2
+    assert Linear().fit(X, labels).model_.state
+    X[::40] = X[0]
+    assert not Linear().fit(X, labels).model_.state
 
 
 def test_some_repeats_among_many_rows_cost_nothing(tmp_path):

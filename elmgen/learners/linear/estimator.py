@@ -208,7 +208,11 @@ class Linear(IncrementalLearner):
         return Program((*problem.factor.basis.ops, Dense(weights[1:].T, weights[0])))
 
     def _state(self) -> Mapping[str, Array]:
-        return state.keep(self._problem, self._seen.schema)
+        return self._kept
+
+    @derived
+    def _kept(self) -> Mapping[str, Array]:
+        return state.keep(self._problem, self._seen)
 
     def _scatter(self) -> Scatter | None:
         if not self._state():  # which has judged whether the factor gives rows away

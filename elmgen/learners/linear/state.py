@@ -12,7 +12,7 @@ from elmgen.learners.linear.factor import Factor
 from elmgen.learners.linear.least_squares import Problem
 from elmgen.learners.seen import Seen
 from elmgen.model.model import Model
-from elmgen.schema import Schema
+from elmgen.passes.privacy import MOST_OF_ONE_ROW, Repeats
 
 _MOST_COLUMNS = 256
 _ROWS_PER_COLUMN = 4
@@ -21,9 +21,9 @@ _LONE_ROW = 0.9  # of a column's sum of squares
 _STAND_INS = 2000
 
 
-def keep(problem: Problem, schema: Schema) -> dict[str, Array]:
+def keep(problem: Problem, seen: Seen) -> dict[str, Array]:
     """The factor, unless it is large, or rests anywhere on so few rows that they could be read off."""
-    factor = problem.factor
+    factor, schema = problem.factor, seen.schema
     basis, width = factor.basis, factor.r.shape[1]
     if width > _MOST_COLUMNS or factor.n_rows < _ROWS_PER_COLUMN * width:
         return {}
@@ -37,7 +37,25 @@ def keep(problem: Problem, schema: Schema) -> dict[str, Array]:
     lone = (schema.deviation > 0) & (farthest**2 > _LONE_ROW * factor.n_rows * schema.deviation**2)
     if lone.any() or ((counts > 0.5) & (counts < _FEWEST_IN_A_CLASS - 0.5)).any():
         return {}
+    if _shows_a_repeated_row(seen, _ROWS_PER_COLUMN * width):
+        return {}
     return {"factor": factor.r} | ({} if factor.limits is None else {"limits": factor.limits})
+
+
+def _shows_a_repeated_row(seen: Seen, needed: int) -> bool:
+    """The same dangers, where the rows are many only because they are repeated."""
+    schema, repeats = seen.schema, Repeats.of(seen.rows)
+    if not repeats.hide(seen.n_rows, needed):
+        return True
+    rows, truth = seen.calibration.with_rare()
+    repeats = Repeats.of(rows) if seen.rare else repeats
+    members = [rows[:, [column]] == np.arange(len(values)) for column, values in schema.categories.items()]
+    members += [truth[:, None] == np.arange(schema.n_outputs)] if schema.classes else []
+    if any(repeats.shares(each).max() > MOST_OF_ONE_ROW for each in members):
+        return True
+    return bool(
+        repeats.shares(np.square(rows - schema.mean)[:, schema.deviation > 0]).max(initial=0) > _LONE_ROW
+    )
 
 
 def restore(model: Model) -> tuple[dict[str, Any], Factor]:
@@ -49,7 +67,7 @@ def restore(model: Model) -> tuple[dict[str, Any], Factor]:
     if "factor" not in model.state:
         raise ElmgenError(
             f"this model file keeps no statistics to resume from: it has over {_MOST_COLUMNS} columns, "
-            "or so few rows that they would give some away. Fit again on all the rows"
+            "or so few distinct rows that they would give some away. Fit again on all the rows"
         )
     schema, settings, r = model.schema, dict(model.report["settings"]), model.state["factor"]
     shape = (settings[name] for name in ("degree", "interaction_only", "fit_intercept"))
