@@ -56,10 +56,11 @@ class Learner(Estimator):
         """`predict_proba(X, precision=None)`: rows × classes, calibrated on held-out scores."""
         if (self.task if self._seen_rows is None else self.task_) == "regression":
             raise NotAvailableError("only a classifier has probabilities, and this model is a regression")
-        return self._probabilities
 
-    def _probabilities(self, X: Any, precision: str | None = None) -> Array:
-        return replace(self._predictor, sharpness=self._sharpness).predict_proba(X, precision)
+        def predict_proba(X: Any, precision: str | None = None) -> Array:
+            return replace(self._predictor, sharpness=self._sharpness).predict_proba(X, precision)
+
+        return predict_proba
 
     def decision(self, X: Any, precision: str | None = None) -> Array:
         """Rows × outputs: from float64, or exactly what that precision's `elm_predict` writes."""

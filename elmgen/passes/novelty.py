@@ -97,9 +97,9 @@ def fit_novelty(rows: Array, folds: Sequence[tuple[Array, Array]], independent: 
     rows = np.asarray(rows, float)
     scaling, (first, *others) = Scaling.of(rows), folds
     if len(rows) >= _PLENTIFUL_ROWS and independent:
-        # Half of the rows take no part in the fit, so their scores are exactly those of new rows.
+        # Half of the rows take no part in the fit, so their scores are those of new rows.
         fitted = first[1] | others[0][1]
-        clusters = count_clusters(rows[first[1]], rows[others[0][1]], scaling)
+        clusters = count_clusters(rows[fitted], rows[others[1][1]], scaling)
         final = fit_density(rows[fitted], scaling, clusters)
         surprise = final.surprise(rows[~fitted])
     else:

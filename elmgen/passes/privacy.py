@@ -11,6 +11,7 @@ MOST_OF_ONE_ROW = 0.3
 """The share of a sum past which one repeated row shows in it, as it would among three rows."""
 _LONE_SHARE = 0.5  # of a column's sum of squares
 _NEAR = 0.09  # the RMS difference of two readings of one row, in deviations
+_FAINT = 1e-3
 _RADII = 2.0 ** (np.arange(-40, 1) / 2) * 8 * _NEAR
 _INSIDE, _OUTSIDE = 4, 3  # steps of radius that hold a row's noise, and that lie clear around it
 _FEWEST_READINGS, _JUDGED_ROWS = 4, 1000
@@ -25,10 +26,11 @@ class Repeats(NamedTuple):
     """For each row, the position of the one that stands for it."""
 
     @staticmethod
-    def of(rows: Array, scaled: bool = False) -> "Repeats":
+    def of(rows: Array, scaled: bool = False, states: bool = False) -> "Repeats":
         """Equal rows are one. So is a tight clump with clear space around it, which no smooth spread has.
 
-        `scaled` rows are part of a larger set, whose inputs each have a deviation of 1.
+        `scaled` rows are part of a larger set, whose inputs each have a deviation of 1. With `states`, a clump
+        of many readings that really differ is a state of the machine, and they count as that many rows.
         """
         rng, mean = np.random.default_rng(0), rows.mean(axis=0, dtype=float)
         centred = np.subtract(rows, mean, order="C")
@@ -47,7 +49,7 @@ class Repeats(NamedTuple):
         for _ in range(_ROUNDS):
             left = np.flatnonzero(~tried)
             probes, found = np.append(left[spread(len(left), _PROBES)], lonely), 0
-            for probe, clump in _clumps(points, probes):
+            for probe, clump in _clumps(points, probes, states):
                 first[clump], tried[clump], found = first[probe], True, found + 1
             tried[probes], lonely = True, lonely[:0]
             if found < _PROBES / 4:
@@ -92,7 +94,7 @@ def _usual_deviation(centred: Array, farthest: Array) -> Array:
     return np.asarray(deviation)
 
 
-def _clumps(points: Array, probes: Array) -> list[tuple[int, Array]]:
+def _clumps(points: Array, probes: Array, states: bool) -> list[tuple[int, Array]]:
     """Each of these rows that has noisy repeats, with all its readings."""
     norms, found = np.einsum("ij,ij->i", points, points), []
     for probe, squares in zip(
@@ -113,7 +115,8 @@ def _clumps(points: Array, probes: Array) -> list[tuple[int, Array]]:
         clear = (count - core >= _FEWEST_READINGS - 1) & (10 * (around - count) <= count - core)
         if (tight & clear).any():
             clump = np.flatnonzero(squares <= _RADII[_INSIDE + _OUTSIDE :][tight & clear].max() ** 2)
-            is_state = len(np.unique(squares[clump])) > STATE_ROWS
+            apart = squares[clump][squares[clump] > _FAINT**2]
+            is_state = states and len(np.unique(apart)) > STATE_ROWS
             if not is_state and _is_noise(points[clump[spread(len(clump), _JUDGED_ROWS)]]):
                 found.append((probe, clump))
     return found
@@ -127,8 +130,8 @@ def _is_noise(points: Array) -> bool:
 
 
 def distinct_rows(rows: Array, scaled: bool = False) -> Array:
-    """Each row once, and with no lone value."""
-    return without_lone_values(rows[Repeats.of(rows, scaled).distinct])
+    """Each row once, and with no lone value. A density must know the states that a machine rests in."""
+    return without_lone_values(rows[Repeats.of(rows, scaled, states=True).distinct])
 
 
 def without_lone_values(values: Array, rounds: int = 4) -> Array:

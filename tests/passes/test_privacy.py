@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from elmgen import ELM, Anomaly, Linear, load
+from elmgen.limits import STATE_ROWS
 from elmgen.passes.privacy import Repeats
 
 pytestmark = pytest.mark.filterwarnings("ignore::elmgen.ElmgenWarning")
@@ -60,6 +61,7 @@ def test_a_smooth_spread_has_no_repeats(n_inputs):
 )
 def test_no_cluster_is_centred_on_a_repeated_row(noise, count, times, others, tmp_path):
     rng = np.random.default_rng(0)
+    noise = noise if times <= STATE_ROWS else min(noise, 1e-4)  # or they are states, which it must know
     specimens = 1.5 * rng.normal(size=(count, 5))
     X = logged(rng, specimens, times, noise, others)
     for model in (saved(Linear(), X, tmp_path), Anomaly().fit(X).model_):

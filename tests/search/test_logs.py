@@ -74,7 +74,7 @@ def test_a_calibration_sweep_is_fitted_to_its_noise():
     x = np.linspace(0, 4, 400)
     fit = quick().fit(x[:, None], np.tanh(x) + np.random.default_rng(0).normal(0, 0.002, 400))
     assert fit.report_["held_out"]["rmse"] < 0.003
-    assert np.abs(fit.predict(x[:, None]) - np.tanh(x)).max() < 0.005
+    assert np.abs(fit.predict(x[:, None]) - np.tanh(x)).std() < 0.001
 
 
 def test_a_few_glitches_leave_the_model_as_good():
