@@ -29,8 +29,8 @@ class Repeats(NamedTuple):
     def of(rows: Array, scaled: bool = False, states: bool = False) -> "Repeats":
         """Equal rows are one. So is a tight clump with clear space around it, which no smooth spread has.
 
-        `scaled` rows are part of a larger set, whose inputs each have a deviation of 1. With `states`, a clump
-        of many readings that really differ is a state of the machine, and they count as that many rows.
+        `scaled` rows are part of a larger set, whose inputs each have a deviation of 1. With `states`, a
+        clump of many readings that really differ is a state of the machine, and they count as that many rows.
         """
         rng, mean = np.random.default_rng(0), rows.mean(axis=0, dtype=float)
         centred = np.subtract(rows, mean, order="C")

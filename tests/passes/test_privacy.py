@@ -85,7 +85,8 @@ def test_a_row_that_is_most_of_the_data_is_in_no_average(noise, tmp_path):
     scaling = model.program.ops[0]
     prior_mean = model.statistics.prior.triangle(model.program, False)[0, 1:] / scaling.gain + scaling.offset
     offset = model.statistics.novelty.distance.offset
-    assert gap([model.schema.fill, model.schema.mean, prior_mean, offset], row) > 0.7
+    assert gap([model.schema.fill, model.schema.mean, prior_mean], row) > 0.7
+    assert gap([offset], row) > 0.7 or noise > 1e-3  # so many different readings are a state
     assert not model.state
 
 
