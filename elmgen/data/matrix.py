@@ -42,13 +42,14 @@ class Inputs(NamedTuple):
 
 
 def input_matrix(X: Any, schema: Schema, *, fill: bool) -> Array:
-    """Rows × inputs in the schema's order. With `fill`, missing values are filled in; else they stay NaN."""
+    """Rows × inputs in the schema's order. `fill` fills in missing values, unless a row has no others."""
     inputs = matched_inputs(X, schema)
     rows = inputs.values[:]
     if not fill or not (counts := inputs.missing_counts()).any():
         return rows
-    report_missing(counts, len(rows), schema.input_names)
-    return filled(rows, schema.fill)
+    empty = np.isnan(rows).all(axis=1, keepdims=True)
+    report_missing(counts - empty.sum(), len(rows), schema.input_names)
+    return np.where(empty, rows, filled(rows, schema.fill))
 
 
 def as_inputs(X: Any, names: Sequence[str] | None = None) -> Inputs:

@@ -109,12 +109,13 @@ class Model:
 
     def predict(self, X: Any) -> Array:
         """Labels, or values (one column for each target if there are several), from float64."""
-        return self.answers(self.program.evaluate(input_matrix(X, self.schema, fill=True)))
+        return self.answers(self.decision(input_matrix(X, self.schema, fill=True)))
 
     def answers(self, outputs: Array) -> Array:
-        """The labels or values that these rows × outputs stand for."""
+        """The labels or values that these rows × outputs stand for. NaN scores give None."""
         if self.schema.classes:
-            return np.asarray(self.classes_[outputs.argmax(axis=1)])
+            labels, unanswered = self.classes_[outputs.argmax(axis=1)], np.isnan(outputs[:, 0])
+            return np.where(unanswered, np.array(None), labels) if unanswered.any() else np.asarray(labels)
         return outputs[:, 0] if self.schema.n_outputs == 1 else outputs
 
     def predict_proba(self, X: Any, precision: str | None = None) -> Array:

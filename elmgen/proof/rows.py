@@ -34,11 +34,11 @@ def read_given(
     schema: Schema, data: Any, y: Any = None, label: Sequence[str] = (), *, scored: bool, **form: Any
 ) -> tuple[Rows, Dataset | None]:
     """Rows from files or an array, spread evenly if they are very many, and their labels if `scored`."""
-    from elmgen.data.model_files import read_inputs, read_labelled
+    from elmgen.data.model_files import read_inputs, read_labelled, scorable
 
     items = data if isinstance(data, list | tuple) and data else [data]
     are_files = all(isinstance(item, str | os.PathLike) for item in items)
-    labelled = None if y is None else Dataset.to_score(data, y, schema)
+    labelled = None if y is None else scorable(Dataset.to_score(data, y, schema), schema)
     unlabelled = None
     if are_files and scored:
         try:

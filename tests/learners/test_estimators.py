@@ -190,3 +190,11 @@ def test_bad_settings_are_named(learner, message):
         learner.fit(X, LIFE)
     with pytest.raises(ElmgenError, match="not fitted"):
         learner.predict(X)
+
+
+@both
+def test_a_row_with_no_input_is_not_learned_from_and_gets_no_answer(learner):
+    holed = np.vstack([X, np.full((60, X.shape[1]), np.nan)])
+    fit = learner().fit(holed, np.append(LIFE, np.zeros(60)))
+    np.testing.assert_array_equal(fit.predict(holed), [*learner().fit(X, LIFE).predict(X), *[np.nan] * 60])
+    assert learner().fit(X, STATE).predict(holed[[0, -1]]).tolist() == [STATE[0], None]
