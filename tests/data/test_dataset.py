@@ -137,7 +137,7 @@ def test_lists_may_hold_text():
         (X[:3], [1, np.nan, np.inf], {}, "infinite in row 3"),
         ([[1, 2], [3, np.inf]], [1.0, 2.0], {}, "'x1' is infinite in row 2"),
         (X * 1e300, Y, {}, "too large"),
-        (X, ["a"] * 300, {}, "two classes"),
+        (X, ["a"] * 300, {}, "more than one class"),
         (X, ["a", "b"] * 150, {"task": "regression"}, "not text"),
         (X, Y, {"task": "ranking"}, "unknown task"),
         (X, Y, {"integer_inputs": True}, "declared to be integers"),
