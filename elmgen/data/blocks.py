@@ -10,12 +10,14 @@ from elmgen.data.dataset import Dataset
 from elmgen.data.duplicates import first_readings
 from elmgen.data.split import FOLDS, Split
 from elmgen.data.statistics import check_magnitudes
+from elmgen.data.tasks import by_level
 from elmgen.errors import warn
 from elmgen.limits import STATE_ROWS
 from elmgen.text import listed
 
 _LENGTHS_IN_A_BLOCK = 8  # only the rows near its ends then have kin outside it
-_SERIES_ROWS, _SERIES_COLUMNS = 4096, 32
+_SERIES_ROWS, _SERIES_COLUMNS, _SERIES_CELLS = 4096, 32, 1 << 22
+_MOST_LEVELS, _APART = 50, 5  # the second in deviations of an input within a level
 _NEARLY_ALL = 0.9
 
 
@@ -34,7 +36,24 @@ def with_blocks(data: Dataset, *, of_inputs: bool = False) -> Dataset:
         if np.ptp(split.recordings):
             return replace(data, split=replace(split, unit=f"whole {split.by}s", blocks=split.recordings))
         warn(f"every row is in the same {split.by}, so blocks of it are held out; name more {split.by}s")
+    if not of_inputs and split.times is None and _is_calibration(data):
+        levels = np.unique(data.truth[:, 0], return_inverse=True)[1]
+        return replace(data, split=replace(split, unit="whole levels of the target", blocks=levels))
     return replace(data, split=_found(data, split, of_inputs))
+
+
+def _is_calibration(data: Dataset) -> bool:
+    """Whether a measured input sets a few levels of the target well apart, so that a staircase fits them."""
+    if data.classes or data.n_outputs > 1 or data.front:
+        return False
+    count = len(np.unique(data.truth))
+    if not 3 <= count <= min(_MOST_LEVELS, data.n_rows // 3):
+        return False
+    rows, truth = data.sample(min(_SERIES_ROWS, _SERIES_CELLS // data.n_inputs))
+    if not np.ptp(truth):
+        return False
+    apart = by_level(truth[:, 0], rows.astype(float))[2] > _APART
+    return any(len(np.unique(column)) > count for column in rows.T[apart])
 
 
 def _found(data: Dataset, split: Split, of_inputs: bool) -> Split:
@@ -65,7 +84,7 @@ def _correlation_length(data: Dataset, of_inputs: bool) -> int:
     for step, start in dict.fromkeys([(stride, 0), (1, middle)]):
         places = np.arange(start, data.n_rows, step)[:_SERIES_ROWS]
         columns, truth = spread(data.n_inputs, _SERIES_COLUMNS), data.truth[places]
-        parts = np.array_split(places, 1 + len(places) * data.n_inputs // (1 << 22))
+        parts = np.array_split(places, 1 + len(places) * data.n_inputs // _SERIES_CELLS)
         inputs = np.concatenate([data.rows(part)[:, columns] for part in parts], dtype=float)
         check_magnitudes("input", [data.input_names[i] for i in columns], inputs.min(0), inputs.max(0))
         targets = (truth[:, None] == np.unique(truth)).astype(float) if data.classes else truth

@@ -60,7 +60,7 @@ def _are_levels(labels: Array, rows: Array, name: str) -> bool:
     levels, counts = np.unique(labels, return_counts=True)
     if len(levels) < 3 or _CLASS_NAME.search(name):
         return False
-    centres, noise = _centres([rows[labels == level] for level in levels])
+    centres, noise, steps = by_level(labels, rows)
     spread = centres.var(axis=0)
     error = 2 * noise**2 * np.mean(1 / counts)  # the variance of a median, by chance alone
     # Each input has a say by the share of it that the label explains.
@@ -72,7 +72,6 @@ def _are_levels(labels: Array, rows: Array, name: str) -> bool:
     if levels[0] > 0:
         rough = np.fmin(rough, _roughness(np.log(levels), centres, error))
     is_named = bool(_QUANTITY_NAME.search(name))
-    steps = np.median(np.abs(np.diff(centres, axis=0)), axis=0) / noise
     # A few scattered classes often lie on some gentle curve by chance, but seldom on a straight line.
     straight = min(_SMOOTH, _STRAIGHT * (len(levels) - 2) ** 1.5)
     smooth = (say > 0) & (rough < np.where(is_named | (steps > _DISTINCT), _SMOOTH, straight))
@@ -87,11 +86,16 @@ def _are_levels(labels: Array, rows: Array, name: str) -> bool:
     return bool(len(levels) > 3 and (rough <= by_order)[smooth].any())
 
 
-def _centres(groups: list[Array]) -> tuple[Array, Array]:
-    """Levels × inputs, and each input's deviation within a level. Wild readings must not count."""
-    centres = np.array([typical_values(rows, ()) for rows in groups])
-    offsets = np.abs(np.concatenate([rows - centre for rows, centre in zip(groups, centres, strict=True)]))
-    return centres, np.quantile(np.nan_to_num(offsets), 0.8, axis=0) / 1.28
+@np.errstate(all="ignore")
+def by_level(labels: Array, rows: Array) -> tuple[Array, Array, Array]:
+    """The inputs' centres at each level, their deviations within one, and the deviations to the next.
+
+    Wild readings do not count.
+    """
+    levels, member = np.unique(labels, return_inverse=True)
+    centres = np.array([typical_values(rows[labels == level], ()) for level in levels])
+    noise = np.quantile(np.nan_to_num(np.abs(rows - centres[member])), 0.8, axis=0) / 1.28
+    return centres, noise, np.median(np.abs(np.diff(centres, axis=0)), axis=0) / noise
 
 
 def _roughness(places: Array, centres: Array, error: Array) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from elmgen import ElmgenWarning, read_data
+from elmgen import Auto, ElmgenWarning, read_data
 from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
 from tests.series import drifting, write_table
@@ -164,3 +164,20 @@ def test_scarce_rows_or_a_rare_class_get_more_folds(n_rows, rare, held):
     tests = [test for _, test in split(RNG.normal(size=(n_rows, 2)), labels).validation().folds]
     assert np.any(tests, axis=0).sum() == np.sum(tests) == held
     assert all(labels[test].mean() == pytest.approx(rare / n_rows) for test in tests)
+
+
+@pytest.mark.parametrize("levels", [3, 4, 11])
+@pytest.mark.parametrize("width", [1, 2])
+def test_a_calibration_is_scored_and_right_between_its_levels(levels, width):
+    def readings(grams):
+        return np.c_[2 * grams + rng.normal(0, 2, len(grams)), rng.normal(20, 2, len(grams))][:, :width]
+
+    rng, grams = np.random.default_rng(0), np.repeat(np.linspace(0, 1000, levels), 20)
+    X, between = readings(grams), np.linspace(0, 1000, 99)
+    assert held_out_apart(split(X, grams), grams)
+    model = Auto(effort=0.2, closed_form=True).fit(X, grams)
+    assert np.std(model.predict(readings(between)) - between) < 2
+
+
+def test_grades_that_overlap_are_no_calibration():
+    assert split(NOISE, (NOISE[:, 0] + ERROR / 2).round()).split.is_independent
