@@ -80,7 +80,10 @@ def _are_levels(labels: Array, rows: Array, name: str) -> bool:
     if is_named or is_round:
         return True
     if np.ptp(levels) < 2 * len(levels) and np.gcd.reduce(levels) == 1 and (levels[0] < 3 or len(levels) < 8):
-        return bool(is_many and (steps > _PRECISE)[smooth].any())  # else they number classes
+        is_monotonic = np.abs(np.sign(np.diff(centres, axis=0)).sum(axis=0)) == len(levels) - 1
+        return bool(
+            is_many and (smooth & is_monotonic & (steps > _PRECISE)).any()
+        )  # else they number classes
     # Inputs may follow the order of codes, but not their values.
     by_order = _roughness(np.arange(len(levels)), centres, error)
     return bool(len(levels) > 3 and (rough <= by_order)[smooth].any())

@@ -20,6 +20,10 @@ def scattered(rng, value, rank):
     return rng.normal(np.array([3, 24, 9, 0, 30, 15, 6, 27, 12, 21])[rank])
 
 
+def tight(rng, value, rank):
+    return rng.normal(np.array([0, 4, 7, 12, 15, -9])[rank], 0.01)
+
+
 def falling(rng, value, rank):
     return 90 * value**-0.6 * rng.normal(1, 0.02, len(value))
 
@@ -46,6 +50,7 @@ CASES = {
     "two values": ((0, 500), "grams", straight(2, 3), "classification"),
     "class numbers": (range(3), "y", by_order, "classification"),
     "many class numbers": (range(1, 11), "y", by_order, "classification"),
+    "tight classes": (range(6), "y", tight, "classification"),
     "a class is absent": ((0, 1, 3, 4, 5), "y", straight(4, 1), "classification"),
     "clean classes, so named": (range(6), "gear", straight(400, 2), "classification"),
     "codes": ((100, 200, 404, 503), "y", by_order, "classification"),
