@@ -1,6 +1,7 @@
 """Dealing rows into folds. Every score, and every choice made from the labels, gets its rows from here."""
 
 from dataclasses import dataclass, fields, replace
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -93,7 +94,8 @@ class Split:
             method, folds = "the latest rows", [self._fold(self.times >= first)]
         elif share:
             # Dealing into many folds and taking every few gives any share, with the classes in proportion.
-            k = min(100, n_rows) if self.is_independent else round(1 / share)
+            fraction = Fraction(share).limit_denominator(max(FOLDS, round(1 / share)))
+            k = min(100, n_rows) if self.is_independent else fraction.denominator
             taken = np.linspace(0, k, max(1, round(share * k)), endpoint=False).astype(int)
             aside = np.isin(self.fold_numbers(n_rows, k, seed), taken)
             method, folds = "{} held out at random", [self._fold(aside)]

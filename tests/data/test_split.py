@@ -181,3 +181,9 @@ def test_a_calibration_is_scored_and_right_between_its_levels(levels, width):
 
 def test_grades_that_overlap_are_no_calibration():
     assert split(NOISE, (NOISE[:, 0] + ERROR / 2).round()).split.is_independent
+
+
+@pytest.mark.parametrize("share", [0.1, 0.3, 0.4, 0.5])
+def test_a_share_of_groups_is_near_the_one_asked_for(share):
+    ((_, test),) = split(NOISE, ERROR, groups=np.arange(N) // 50).validation(share).folds
+    assert test.mean() == pytest.approx(share, abs=0.04)
