@@ -19,6 +19,7 @@ _LENGTHS_IN_A_BLOCK = 8  # only the rows near its ends then have kin outside it
 _SERIES_ROWS, _SERIES_COLUMNS, _SERIES_CELLS = 4096, 32, 1 << 22
 _MOST_LEVELS, _APART = 50, 5  # the second in deviations of an input within a level
 _NEARLY_ALL = 0.9
+_MOST_HELD = 0.75  # of the rows: a fit to fewer than the rest says little of a fit to all
 
 
 def with_blocks(data: Dataset, *, of_inputs: bool = False) -> Dataset:
@@ -150,11 +151,11 @@ def _is_mostly_one(numbers: Array) -> bool:
 
 
 def _files_with_their_own_range(targets: Array, files: Array) -> list[Array]:
-    """The rows of each large file of a regression whose targets the other files do not reach."""
+    """The rows of each large file of a regression whose targets the others do not reach, or that dwarfs them."""
     lone = []
     for file in np.flatnonzero(np.bincount(files) * FOLDS > len(files)):
         own, others = targets[files == file], targets[files != file]
         outside = ((own < others.min(axis=0)) | (own > others.max(axis=0))).any(axis=1)
-        if outside.mean() > 0.5 or len(own) >= _NEARLY_ALL * len(files):
+        if outside.mean() > 0.5 or len(own) > _MOST_HELD * len(files):
             lone.append(np.flatnonzero(files == file))
     return lone

@@ -124,12 +124,13 @@ def test_files_are_held_out_whole_but_for_a_class_that_has_one(tmp_path):
 
 
 def test_files_of_a_regression_are_whole_unless_each_has_a_range_of_its_own(tmp_path):
-    def read(rows):
-        paths = [write_table(tmp_path / f"{k}.csv", part) for k, part in enumerate(np.split(rows, 2))]
+    def read(rows, cut=N // 2):
+        paths = [write_table(tmp_path / f"{k}.csv", part) for k, part in enumerate(np.split(rows, [cut]))]
         return with_blocks(read_data(paths, features="x0").train)
 
     assert held_out_apart(read(NOISE), np.arange(N) // (N // 2))
     assert read(np.c_[SWEEP, np.sqrt(SWEEP)]).split.is_independent
+    assert all(train.mean() > 0.7 for train, _ in read(NOISE, N // 8).folds())
 
 
 def test_the_users_choice_of_split_stands(tmp_path):
