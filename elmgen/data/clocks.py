@@ -114,8 +114,8 @@ def _is_clock(
     if repeats:
         return False
     # The share of the target that it must explain. Later rows are sure to lie past the last date.
-    is_stamp = trend.suggests_stamp(name) and (trend.is_ordered or trend.is_calendar)
-    least = 0.5 if is_stamp else 0.05 if is_named else 0.05 * left.var(axis=0)
+    is_stamp = trend.is_ordered and trend.suggests_stamp(name)
+    least = 0.5 if is_stamp else 0.05 if is_named and trend.is_ordered else 0.05 * left.var(axis=0)
     position = np.unique(values, return_inverse=True)[1] if is_even else tamed(values[:, None])[:, 0]
     if _follows((position - position.min()) / np.ptp(position), inputs, left, targets, least, is_class):
         return False

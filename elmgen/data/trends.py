@@ -8,9 +8,9 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.text import words
 
-_STAMP_NAME = re.compile(
-    r".*\b(date|datetime|datum|timestamp|time stamp|unix|epoch|utc)\b.*|idx|index|id|no|nr"
-    r"|(row|sample|record|line|frame|obs|observation)( ?(id|no|nr|num|number|index))?"
+_DATE_NAME = re.compile(r"\b(date|datetime|datum|timestamp|time stamp|unix|epoch|utc)\b")
+_ROW_NAME = re.compile(
+    r"idx|index|id|no|nr|(row|sample|record|line|frame|obs|observation)( ?(id|no|nr|num|number|index))?"
 )
 _CLOCK_NAME = re.compile(
     r"((local|elapsed|run|log|sample|system|gps|relative|up) )?"
@@ -46,17 +46,22 @@ class Trend(NamedTuple):
         within = any(start < self.lowest and self.highest < end for start, end in _CALENDARS)
         return within and self.highest < 1.2 * self.lowest
 
+    @property
+    def is_whole(self) -> bool:
+        return self.lowest.is_integer() and self.highest.is_integer()
+
     def suggests_stamp(self, name: str) -> bool:
         """A date or a row's number, which later rows will not share."""
-        return self.is_calendar or bool(_STAMP_NAME.fullmatch(words(name)))
+        is_gas = name == "NO" and not self.is_ordered
+        is_row = self.is_whole and not is_gas and _ROW_NAME.fullmatch(words(name))
+        return bool(self.is_calendar or is_row or _DATE_NAME.search(words(name)))
 
     def suggests_time(self, name: str) -> bool:
         is_temperature = re.match(r"T\b", name)
         return self.suggests_stamp(name) or bool(_CLOCK_NAME.fullmatch(words(name)) and not is_temperature)
 
     def suggests_clock(self, name: str) -> bool:
-        is_whole = self.lowest.is_integer() and self.highest.is_integer()
-        return self.suggests_time(name) or (is_whole and bool(_COUNTER_NAME.fullmatch(words(name))))
+        return self.suggests_time(name) or (self.is_whole and bool(_COUNTER_NAME.fullmatch(words(name))))
 
 
 class Trends:

@@ -70,6 +70,13 @@ INPUTS = {
     "threshold": ("duty", count, lambda rng, x, a: unit(x) + a / 8 > 0.6),
     "in no order": ("ticks", lambda rng, n: rng.integers(31000, 59000, n), noisy(lambda u: u, 1)),
     "a named index": ("index", lambda rng, n: rng.uniform(1.3, 1.6, n), noisy(lambda u: u, 0.5)),
+    "a drain current": ("Id", lambda rng, n: rng.uniform(0, 5, n), unrelated),
+    "nitric oxide": ("NO", lambda rng, n: rng.integers(200, size=n), unrelated),
+    "gigahertz in no order": (
+        "f",
+        lambda rng, n: rng.uniform(1.8e9, 1.9e9, n),
+        lambda rng, x, a: a + unit(x) + rng.normal(0, 0.1, len(x)),
+    ),
     "shuffled sweep": ("duty", lambda rng, n: rng.permutation(n), noisy(lambda u: u**2)),
     "sorted": ("x", sorted_normal, noisy(lambda u: np.sin(30 * u))),
     "sorted, idle": ("x", sorted_uniform, unrelated),
