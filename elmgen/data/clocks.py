@@ -98,16 +98,19 @@ def _is_clock(
     inputs = tamed(rows[:, [other for other in others if not _are_twins(scan, rows, place, other)]])
     inputs = inputs[:, closest(inputs, targets, min(_OTHERS, len(rows) // 8))]
     left = residuals([inputs, inputs**2], targets)
+    chance = (2 * inputs.shape[1] + 6 * inputs.shape[1] ** 0.5 + 3 * np.log(left.shape[1]) + 1) / len(rows)
+    is_alone = left.var(axis=0).min() >= 1 - chance  # no other input explains the labels
+    position = np.unique(values, return_inverse=True)[1] if is_even else tamed(values[:, None])[:, 0]
+    position = (position - position.min()) / np.ptp(position)
     in_turn = np.mean(_run_lengths(truth[np.diff(values, prepend=np.nan) != 0]) == 1) < 0.25
     repeats = _repeats(values, left)
     if in_turn and (repeats is None or trend.suggests_time(name)):  # each label was recorded for a while
         steps, changes = np.abs(np.diff(values)), (truth[1:] != truth[:-1]).any(axis=1)
         if not is_likely and steps[changes].sum() > 5 * changes.sum() * steps[~changes].mean():
             return False  # an input that jumps with the label
-        chance = (2 * inputs.shape[1] + 6 * inputs.shape[1] ** 0.5 + 3 * np.log(left.shape[1]) + 1) / len(
-            rows
-        )
-        if left.var(axis=0).min() < 1 - chance or trend.suggests_time(name):
+        if not is_likely and _follows(position, targets, residuals([targets], inputs), inputs, 0, False):
+            return False  # the other inputs follow it, and the label only through it
+        if not is_alone or trend.suggests_time(name):
             return True
         if (levels := len(np.unique(truth, axis=0))) <= _CLASSES:  # more are the steps of a rounded curve
             return is_likely and (len(_run_lengths(truth)) > 2 * levels or None)
@@ -116,10 +119,19 @@ def _is_clock(
     # The share of the target that it must explain. Later rows are sure to lie past the last date.
     is_stamp = trend.is_ordered and trend.suggests_stamp(name)
     least = 0.5 if is_stamp else 0.05 if is_named and trend.is_ordered else 0.05 * left.var(axis=0)
-    position = np.unique(values, return_inverse=True)[1] if is_even else tamed(values[:, None])[:, 0]
-    if _follows((position - position.min()) / np.ptp(position), inputs, left, targets, least, is_class):
+    if _follows(position, inputs, left, targets, least, is_class):
         return False
-    return is_likely or (not is_class and _wanders(left))
+    # Over four times as many rows a smooth curve, however steep, moves four times as far, and a walk twice.
+    lag = 1 + len(rows) // 100
+    if (
+        is_alone
+        and not (is_stamp or is_class)
+        and len(rows) > _LONG_RUN
+        and (_growth(truth, lag, 4 * lag) > 3.2).all()
+    ):
+        return False
+    wanders = (_growth(left, 1, 2 + len(rows) // 25) > 1.3 + 4 / len(rows) ** 0.5).all()
+    return is_likely or bool(wanders and not is_class)
 
 
 def _are_twins(scan: Scan, rows: Array, place: int, other: int) -> bool:
@@ -159,10 +171,10 @@ def _follows(
     return False
 
 
-def _wanders(left: Array) -> bool:
-    """Whether most rows are nearer to the next than to a later one. A few steps in a curve do not count."""
-    near, far = (np.median(np.abs(left[lag:] - left[:-lag]), axis=0) for lag in (1, 2 + len(left) // 25))
-    return bool((far > (1.3 + 4 / len(left) ** 0.5) * near).all())
+def _growth(columns: Array, near: int, far: int) -> Array:
+    """How much further each typically moves over `far` rows than over `near`. A few steps do not count."""
+    short, long = (np.median(np.abs(columns[lag:] - columns[:-lag]), axis=0) for lag in (near, far))
+    return np.asarray(long / short)
 
 
 def _repeats(values: Array, left: Array) -> bool | None:

@@ -55,6 +55,11 @@ def in_turn(rng, x, a):
     return classes
 
 
+def witnessed(rng, x, a):
+    a += 4 * x
+    return x > 0.6
+
+
 INPUTS = {
     "line": ("n", count, noisy(lambda u: u)),
     "noisy line": ("t", count, noisy(lambda u: u, 0.2)),
@@ -62,6 +67,7 @@ INPUTS = {
     "decay": ("time", count, noisy(lambda u: np.exp(-6 * u))),
     "wave": ("step", count, noisy(lambda u: np.sin(12 * u))),
     "resonance": ("hz", count, noisy(lambda u: 1 / (1 + 400 * (u - 0.4) ** 2))),
+    "a sharp resonance": ("hz", count, noisy(lambda u: 1 / np.hypot(1 - 6 * u**2, u / 12), 0.002)),
     "one of two": ("duty", count, lambda rng, x, a: a + unit(x) + rng.normal(0, 0.1, len(x))),
     "a product": ("duty", count, lambda rng, x, a: a * (unit(x) - 0.5) + rng.normal(0, 0.05, len(x))),
     "with slight drift": ("n", count, lambda rng, x, a: unit(x) + drift(rng, len(x)) / 50),
@@ -82,6 +88,7 @@ INPUTS = {
     "sorted, idle": ("x", sorted_uniform, unrelated),
     "sorted, a step": ("x", sorted_uniform, noisy(lambda u: 1.0 * (u > 0.3))),
     "sorted, classes": ("x", sorted_uniform, lambda rng, x, a: x > 0.4),
+    "sorted, with a witness": ("x", sorted_uniform, witnessed),
     "sorted, levels": (
         "adc",
         lambda rng, n: np.sort(rng.normal(100 * count(rng, n) % 1100)),
