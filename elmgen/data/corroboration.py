@@ -13,6 +13,8 @@ from elmgen.data.two_samples import count_runs, stand_apart
 _WITNESSES = 24
 _RELATED, _PREDICTED = 0.3, 0.5  # the share of a column that the others explain
 _RARE = 0.03
+_LUCK = 0.01  # the chance that failed readings all fall in one class
+_LEVEL = 0.2  # of the samples of windows: a value so common is a level of the signal
 
 
 class Sample(NamedTuple):
@@ -49,7 +51,8 @@ def _judged(witnesses: "_Witnesses", bulk: Bulk) -> list[float]:
     for mark in np.unique(values[sample.marked[:, witnesses.column]]):
         rows = np.flatnonzero(values == mark)
         share, is_far = len(rows) / len(values), bool(bulk.is_far(mark))
-        if witnesses.bear_out(rows).mean() > 0.5 or (mark == 0 and share > 0.5):
+        is_level = share > _LEVEL and sample.places[-1] + 1 < len(values) and not is_mark(mark)
+        if witnesses.bear_out(rows).mean() > 0.5 or is_level or (mark == 0 and share > 0.5):
             continue
         # Where nothing depends on the column, a common value may well be a state, such as off.
         is_odd = witnesses.r2 > _RELATED or share < 2 * _RARE or (mark != 0 and is_rail(mark))
@@ -113,12 +116,17 @@ class _Witnesses:
         is_pulled = np.where(offsets > 0, predicted > high, predicted < low) & (self.r2 > _RELATED / 3)
         if sample.classes is not None:
             sizes = np.bincount(sample.classes)
-            suspects = np.bincount(sample.classes, self.suspect[:, self.column])
+            in_window = np.bincount(sample.places, self.suspect[:, self.column]) > 0
+            suspects = np.bincount(sample.classes, in_window[sample.places])
             is_rare = sizes < min(_RARE, 0.25 / len(sizes)) * sizes.sum()
             is_apart = (suspects > sizes / 2) & (
                 suspects / sizes > 5 * (suspects.sum() - suspects) / (sizes.sum() - sizes)
             )
-            return np.asarray(is_pulled | (is_rare | is_apart)[sample.classes[rows]])
+            own = sample.classes[rows]
+            is_theirs = (
+                not np.ptp(own) and (sizes[own[0]] / sizes.sum()) ** count_runs(sample.places[rows]) < _LUCK
+            )
+            return np.asarray(is_pulled | is_theirs | (is_rare | is_apart)[own])
         is_input = self.column < sample.n_inputs
         company = self.company[rows][:, self.is_target if is_input else slice(None)].any(axis=1)
         borne = is_pulled | (company & ((self.r2 < _PREDICTED) | (self.values[rows] == 0)))

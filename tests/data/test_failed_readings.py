@@ -108,6 +108,12 @@ def a_class_at_the_rail(rng, n):
     return np.c_[np.where(y == 2, 4095, rng.normal(500, 20, n)), rng.normal(y)], y
 
 
+def severe_cases_of_a_common_fault(rng, n):
+    y = rng.random(n) < 0.3
+    severe = y & (rng.permutation(n) < 25)
+    return np.c_[rng.normal(1 + y / 10, 0.1) + severe * rng.uniform(5, 9, n), rng.normal(size=n)], y
+
+
 def saturation(rng, n):
     x = rng.uniform(0, 1300, n)
     return np.where(x > 1200, 8190, x)[:, None], x + rng.normal(0, 5, n)
@@ -147,6 +153,7 @@ def sparse_pixels(rng, n):
 REAL = [
     *(heavy_tails, decades_of_light, a_rare_fault, a_class_at_the_rail, saturation, idling, a_neutral_state),
     *(an_unrelated_fan, a_target_that_cuts_out, one_far_point_on_the_line, sparse_pixels),
+    severe_cases_of_a_common_fault,
 ]
 
 
@@ -206,6 +213,15 @@ def test_marks_among_the_samples_of_a_log(save, share, windows):
     signal[rng.permutation(6400) < max(1, share * 6400)] = -999
     data = read_data(save("ax,state", signal, state), window=32).train
     assert data.n_rows == windows and data.schema.minimum.min() > -3
+
+
+@pytest.mark.parametrize("shape", ["knocks", "a square wave"])
+def test_a_signal_may_reach_the_rail(save, shape):
+    time, state = np.arange(6400), np.arange(6400) // 3200
+    is_high = state * (time % 50 == 0) if shape == "knocks" else np.sin((0.2 + state / 9) * time) > 0
+    signal = np.where(is_high, 4095, np.random.default_rng(0).normal(900, 20, 6400).round())
+    data = read_data(save("ax,state", signal, state), window=64).train
+    assert data.n_rows == 100 and not data.missing_counts.any()
 
 
 def test_rows_with_no_input_are_not_learned_from_or_scored(save):
