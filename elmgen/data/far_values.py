@@ -65,6 +65,8 @@ def bulk_of(column: Array) -> Bulk:
     below, above = values <= middle, values >= middle
     low, floor = _side(-values[below][::-1], counts[below][::-1], -middle)
     high, ceiling = _side(values[above], counts[above], middle)
+    if -low > 0:  # in a small sample, the tail of a skewed column is better judged by ratios
+        ceiling = max(ceiling, middle * (np.quantile(values[values <= high], 0.85) / middle) ** _DECADES)
     inside = (values >= -low) & (values <= high)
     repeated = values[~inside & (counts >= _REPEATS) & (inside.sum() >= _FEWEST_READINGS)]
     return Bulk(-low, high, -floor, ceiling, repeated, int(inside.sum()))

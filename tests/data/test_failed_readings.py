@@ -175,6 +175,12 @@ def test_real_extremes_stay(make, n):
     assert not left_out(*make(np.random.default_rng(0), n)).any()
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_small_skewed_sample_keeps_its_tail(seed):
+    X = np.random.default_rng(seed).normal(size=(40, 3))
+    assert not left_out(X[:, :2], np.exp(X[:, 0] + X[:, 2])).any()
+
+
 @pytest.fixture
 def save(tmp_path):
     def table(header, *columns):
