@@ -151,7 +151,7 @@ def _is_mostly_one(numbers: Array) -> bool:
 
 
 def _files_with_their_own_range(targets: Array, files: Array) -> list[Array]:
-    """The rows of each large file of a regression whose targets the others do not reach, or that dwarfs them."""
+    """The rows of each file of a regression that dwarfs the others, or is large and has its own targets."""
     lone = []
     for file in np.flatnonzero(np.bincount(files) * FOLDS > len(files)):
         own, others = targets[files == file], targets[files != file]

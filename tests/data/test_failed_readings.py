@@ -110,7 +110,7 @@ def a_class_at_the_rail(rng, n):
 
 def severe_cases_of_a_common_fault(rng, n):
     y = rng.random(n) < 0.3
-    severe = y & (rng.permutation(n) < 25)
+    severe = y & (np.cumsum(y) % (n // 30) == 0)
     return np.c_[rng.normal(1 + y / 10, 0.1) + severe * rng.uniform(5, 9, n), rng.normal(size=n)], y
 
 
