@@ -8,7 +8,7 @@ from elmgen.arrays import Array, spread
 from elmgen.data.autocorrelation import correlation_length
 from elmgen.data.dataset import Dataset
 from elmgen.data.duplicates import first_readings
-from elmgen.data.split import FOLDS, Split
+from elmgen.data.split import FOLDS, LEVELS, Split
 from elmgen.data.statistics import check_magnitudes
 from elmgen.data.tasks import by_level
 from elmgen.errors import warn
@@ -39,7 +39,7 @@ def with_blocks(data: Dataset, *, of_inputs: bool = False) -> Dataset:
         warn(f"every row is in the same {split.by}, so blocks of it are held out; name more {split.by}s")
     if not of_inputs and split.times is None and _is_calibration(data):
         levels = np.unique(data.truth[:, 0], return_inverse=True)[1]
-        return replace(data, split=replace(split, unit="whole levels of the target", blocks=levels))
+        return replace(data, split=replace(split, unit=LEVELS, blocks=levels))
     return replace(data, split=_found(data, split, of_inputs))
 
 

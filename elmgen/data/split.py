@@ -10,6 +10,7 @@ import numpy as np
 from elmgen.arrays import Array
 
 FOLDS = 5
+LEVELS = "whole levels of the target"
 _LATEST_SHARE = 0.2
 _PLENTIFUL_ROWS = 30_000  # from here on, a tenth of the rows is enough to hold out
 # What a steady comparison of models needs among the held-out rows.
@@ -60,7 +61,10 @@ class Split:
         """Whether leaving out one row at a time is a fair test, or all that these rows allow."""
         if self.blocks is None:
             return True
-        if len(np.unique(self.blocks)) >= (1 - _HARMLESS_SHARE) * len(self.blocks):
+        count = len(np.unique(self.blocks))
+        if count >= (1 - _HARMLESS_SHARE) * len(self.blocks):
+            return True
+        if self.unit == LEVELS and count < 3:  # one level alone shows no slope
             return True
         return not any(fold.train.any() and fold.test.any() for fold in self.folds(len(self.blocks)))
 

@@ -178,6 +178,7 @@ def test_a_calibration_is_scored_and_right_between_its_levels(levels, width):
     assert held_out_apart(split(X, grams), grams)
     model = Auto(effort=0.2, closed_form=True).fit(X, grams)
     assert np.std(model.predict(readings(between)) - between) < 2
+    assert model.model_.report["held_out"]["rmse"] < 2
 
 
 def test_grades_that_overlap_are_no_calibration():
