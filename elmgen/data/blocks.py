@@ -61,11 +61,12 @@ def _found(data: Dataset, split: Split, of_inputs: bool) -> Split:
     order = slice(None) if split.times is None else np.argsort(split.times, kind="stable")
     in_order = data if split.times is None else data.subset(order)
     length = _LENGTHS_IN_A_BLOCK * max(_correlation_length(in_order, of_inputs), _overlap(split))
-    first = first_readings(in_order, STATE_ROWS if of_inputs else np.inf)
     has_files = split.recordings is not None and bool(np.ptp(split.recordings)) and split.times is None
     count = len(data.classes)
     in_one_go = count and np.count_nonzero(np.diff(in_order.truth)) < count < data.n_rows / 2
-    if length or has_files or in_one_go or data.front:
+    in_blocks = bool(length or has_files or in_one_go or data.front)
+    first = first_readings(in_order, STATE_ROWS if of_inputs else np.inf, in_blocks)
+    if in_blocks:
         blocks, unit, caveat = _recorded_blocks(in_order, max(length, 1), has_files)
     elif first is None:
         return replace(split, unit="single rows")

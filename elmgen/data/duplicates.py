@@ -20,16 +20,17 @@ _MOST_LEVELS = 32
 _FEW_READINGS, _LARGEST_SHARE, _COMMON_SHARE = 10, 0.2, 0.02
 
 
-def first_readings(data: Dataset, most: float = np.inf) -> Array | None:
+def first_readings(data: Dataset, most: float, in_blocks: bool) -> Array | None:
     """For each row, the first that it duplicates, or itself. None if a sample shows no duplicates.
 
-    No specimen has more than `most` readings.
+    No specimen has more than `most` readings. `in_blocks` says that the rows are of a log or of files,
+    which would come apart if a coarse sensor's equal readings were all held out together.
     """
     sample = data.sample(min(_SAMPLE_ROWS, max(_PROBES, _SAMPLE_CELLS // data.n_inputs)))[0]
     project = _projection(sample)
     points = project(sample)
     distinct = np.unique(points[:, 0], return_index=True)[1]
-    if len(distinct) < len(sample) and _is_enumerable(sample[distinct]):
+    if len(distinct) < len(sample) and _repeat_by_chance(sample, len(distinct), project, in_blocks):
         return None
     radius = _radius(points[np.sort(distinct)])
     # A sample holds both of two duplicates only by the square of its share of the rows.
@@ -64,10 +65,14 @@ def _projection(sample: Array) -> Callable[[Array], Array]:
     return project
 
 
-def _is_enumerable(distinct: Array) -> bool:
-    """Whether the rows are most of the combinations of a few levels, so that new rows will repeat them."""
-    levels = 1 + np.count_nonzero(np.diff(np.sort(distinct, axis=0), axis=0), axis=0)
-    return bool(levels.max() <= _MOST_LEVELS and np.log(levels).sum() <= np.log(2 * len(distinct)))
+def _repeat_by_chance(rows: Array, distinct: int, project: Callable[[Array], Array], in_blocks: bool) -> bool:
+    """Whether the inputs have so few levels that rows repeat much as often with each column shuffled."""
+    for column in rows.T:
+        steps = np.diff(np.unique(column).astype(float))
+        if len(steps) >= _MOST_LEVELS and not (in_blocks and np.median(steps) < 1.5 * steps.min()):
+            return False
+    shuffled = len(np.unique(project(np.random.default_rng(0).permuted(rows, axis=0))[:, 0]))
+    return shuffled <= 2 * distinct and 3 * (len(rows) - shuffled) >= len(rows) - distinct
 
 
 def _radius(points: Array) -> float:

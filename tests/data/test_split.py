@@ -189,3 +189,9 @@ def test_grades_that_overlap_are_no_calibration():
 def test_a_share_of_groups_is_near_the_one_asked_for(share):
     ((_, test),) = split(NOISE, ERROR, groups=np.arange(N) // 50).validation(share).folds
     assert test.mean() == pytest.approx(share, abs=0.04)
+
+
+@pytest.mark.parametrize("width", [1, 2])
+def test_equal_readings_of_a_coarse_sensor_leave_a_log_in_its_blocks(width):
+    data = split((LOG[:, :width] * 20 / width**2).round(), LOG[:, 0] + LOG[:, 3])
+    assert 5 <= 1 + np.count_nonzero(np.diff(data.split.blocks)) <= 15
