@@ -76,6 +76,10 @@ def _found(data: Dataset, split: Split, of_inputs: bool) -> Split:
         # Joining the blocks of duplicates would soon chain a whole log together, so the duplicates move.
         unit += ", with their duplicates" * bool((blocks != blocks[first]).any())
         blocks = blocks[first]
+        if _is_mostly_one(blocks):  # as when each file measures the same specimens
+            firsts, member = np.unique(first, return_inverse=True)
+            blocks = _cut(np.zeros(len(firsts), int), max(length, 1))[member]
+            unit, caveat = "rows with their duplicates", ""
     blocks[order] = blocks.copy()
     return replace(split, unit=unit, caveat=caveat, blocks=blocks)
 

@@ -195,3 +195,10 @@ def test_a_share_of_groups_is_near_the_one_asked_for(share):
 def test_equal_readings_of_a_coarse_sensor_leave_a_log_in_its_blocks(width):
     data = split((LOG[:, :width] * 20 / width**2).round(), LOG[:, 0] + LOG[:, 3])
     assert 5 <= 1 + np.count_nonzero(np.diff(data.split.blocks)) <= 15
+
+
+def test_files_that_measure_the_same_specimens_are_held_out_by_specimen(tmp_path):
+    rows = np.c_[NOISE, ERROR][:100]
+    paths = [write_table(tmp_path / f"{k}.csv", rows + RNG.normal(0, 0.01, rows.shape)) for k in range(3)]
+    data = with_blocks(read_data(paths).train)
+    assert len(data.folds()) == 5 and held_out_apart(data, np.arange(300) % 100)
