@@ -7,6 +7,7 @@ that the inputs do not explain. Order that comes from sorting, as in a sweep or 
 import numpy as np
 
 from elmgen.arrays import Array
+from elmgen.data.regression import residuals, tamed
 
 _FEWEST_ROWS = 20
 _FAINT = 0.1  # a correlation too weak to matter
@@ -23,11 +24,11 @@ def correlation_length(inputs: Array, targets: Array | None, classes: Array | No
     """In rows; 0 if they are independent. Without `targets`, it is that of the inputs alone."""
     if len(inputs) < _FEWEST_ROWS:
         return 0
-    values = _standardized(inputs)
+    values = tamed(inputs)
     slow = _is_correlated(values)
     if not slow.any():
         return 0
-    errors = closest = values if targets is None else _standardized(targets)
+    errors = closest = values if targets is None else tamed(targets)
     if targets is not None:
         closest = _unexplained(errors, _curves(values, slow), _ROUNDING)
         if not _is_correlated(closest).any():
@@ -39,7 +40,7 @@ def correlation_length(inputs: Array, targets: Array | None, classes: Array | No
         keys = _sort_keys(np.column_stack([inputs, first[member]]))
     else:
         keys = _sort_keys(inputs if targets is None else np.hstack([inputs, targets]))
-    order = _standardized(np.column_stack([np.arange(len(keys)), keys]))
+    order = tamed(np.column_stack([np.arange(len(keys)), keys]))
     trends = [_curves(order, np.ones(order.shape[1], bool), _TREND_KNOTS)]
     if classes is not None:
         trends.append(classes[:, None] == np.unique(classes)[: len(classes) // _SHORTEST_RUN])
@@ -48,16 +49,6 @@ def correlation_length(inputs: Array, targets: Array | None, classes: Array | No
         return int(max(1, min(_lengths(errors).max(), _lengths(values[:, wandering]).max())))
     # Inputs that only follow a trend are a sweep, unless the target knows the order better than they do.
     return 0 if keys.size or targets is None else int(_lengths(closest).max())
-
-
-def _standardized(columns: Array) -> Array:
-    """With the extremes drawn in, so that a few wild values hide nothing."""
-    centred = columns - np.median(columns, axis=0)
-    reach = 3 * np.quantile(np.abs(centred), 0.98, axis=0)
-    centred = np.clip(centred / np.where(reach > 0, reach, np.abs(centred).max(axis=0) + 1e-300), -1, 1)
-    centred -= centred.mean(axis=0)
-    deviation = centred.std(axis=0)
-    return np.asarray(centred / np.where(deviation > 0, deviation, 1))
 
 
 def _summed_correlations(columns: Array) -> Array:
@@ -84,9 +75,8 @@ def _lengths(columns: Array) -> Array:
 
 def _unexplained(columns: Array, terms: Array, negligible: float) -> Array:
     """The residuals of standardised columns, or zero where their variance is negligible."""
-    design = np.column_stack([np.ones(len(terms)), terms])
-    residuals = columns - design @ np.linalg.lstsq(design, columns, rcond=1e-9)[0]
-    return np.asarray(residuals * (residuals.var(axis=0) > negligible))
+    left = residuals([terms], columns)
+    return np.asarray(left * (left.var(axis=0) > negligible))
 
 
 def _curves(values: Array, bent: Array, most_knots: int = _MOST_KNOTS) -> Array:

@@ -8,6 +8,7 @@ from elmgen.arrays import Array, spread
 from elmgen.data.autocorrelation import correlation_length
 from elmgen.data.dataset import Dataset
 from elmgen.data.duplicates import first_readings
+from elmgen.data.regression import one_hot
 from elmgen.data.split import FOLDS, LEVELS, Split
 from elmgen.data.statistics import check_magnitudes
 from elmgen.data.tasks import by_level
@@ -93,8 +94,7 @@ def _correlation_length(data: Dataset, of_inputs: bool) -> int:
         parts = np.array_split(places, 1 + len(places) * data.n_inputs // _SERIES_CELLS)
         inputs = np.concatenate([data.rows(part)[:, columns] for part in parts], dtype=float)
         check_magnitudes("input", [data.input_names[i] for i in columns], inputs.min(0), inputs.max(0))
-        targets = (truth[:, None] == np.unique(truth)).astype(float) if data.classes else truth
-        targets = targets[:, spread(targets.shape[1], _SERIES_COLUMNS)]
+        targets = one_hot(truth) if data.classes else truth[:, spread(data.n_outputs, _SERIES_COLUMNS)]
         labelled = not of_inputs and np.ptp(data.truth, axis=0).any()
         length = correlation_length(inputs, targets if labelled else None, truth if data.classes else None)
         if length:

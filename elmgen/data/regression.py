@@ -1,21 +1,19 @@
-"""Small least-squares fits, with which the reader asks what one column says about another."""
+"""Small least-squares fits, with which the reader and the splitter ask what one column says about another."""
 
 import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.data.statistics import typical_values
-from elmgen.limits import LARGEST_VALUE
 
 _CLASSES = 30
 
 
 def tamed(rows: Array) -> Array:
     """Standardised columns, with the median for what is missing, and wild values clipped."""
-    rows = np.where(np.isnan(rows), np.nan_to_num(typical_values(rows, ())), rows)
-    low, high = np.quantile(rows, [0.05, 0.95], axis=0)
-    reach = np.where(high > low, (high - low) / 2, LARGEST_VALUE)
-    rows = np.clip(np.clip(rows, low - reach, high + reach), -LARGEST_VALUE, LARGEST_VALUE)
-    rows = rows - rows.mean(axis=0)
+    rows = np.nan_to_num(rows - typical_values(rows, ()))
+    reach = 3 * np.quantile(np.abs(rows), 0.98, axis=0)
+    rows = np.clip(rows / np.where(reach > 0, reach, np.abs(rows).max(axis=0) + 1e-300), -1, 1)
+    rows -= rows.mean(axis=0)
     deviation = rows.std(axis=0)
     return np.asarray(rows / np.where(deviation > 0, deviation, 1))
 
@@ -32,9 +30,8 @@ def closest(columns: Array, targets: Array, count: int) -> Array:
 
 
 def coefficients(terms: Array, targets: Array) -> Array:
-    """A slight ridge, since terms may repeat each other."""
-    gram = terms.T @ terms
-    return np.linalg.solve(gram + np.diag(1e-9 * gram.diagonal() + 1e-12), terms.T @ targets)
+    """Terms may repeat each other."""
+    return np.linalg.lstsq(terms, targets, rcond=1e-9)[0]
 
 
 def residuals(terms: list[Array], targets: Array) -> Array:
