@@ -6,6 +6,7 @@ from itertools import chain
 import numpy as np
 
 from elmgen.arrays import Array, spread
+from elmgen.data.far_values import bulk_of
 from elmgen.data.regression import closest, one_hot, residuals, tamed
 from elmgen.data.scan import Scan
 from elmgen.data.table import ROW_NAMES
@@ -20,6 +21,7 @@ _EVEN = 0.38  # how much a step differs from the last: 0 in a sweep, 0.5 among s
 _WAVES = (0, 4, 10, 24, 56)  # the terms beyond a cubic, in ever closer fits
 
 
+@np.errstate(all="ignore")
 def without_clocks(
     scan: Scan,
     places: list[int],
@@ -35,6 +37,9 @@ def without_clocks(
     rows = scan.rows[_runs_of_rows(*scan.rows.shape)]
     rows = rows[~np.isnan(rows[:, labels]).any(axis=1)]
     is_class = y is not None and y.dtype.kind != "f" and len(np.unique(rows[:, labels])) <= _CLASSES
+    for label in () if is_class else labels:  # a failed reading would hide the course of a target
+        bulk, target = bulk_of(rows[:, label]), rows[:, label]
+        rows = rows[~(bulk.is_marked(target) | bulk.is_wild(target))]
     for place in suspects:
         name, others = scan.columns[place].name, [other for other in places if other != place]
         is_clock = words(name) in _INDEX_NAMES or _is_clock(scan, place, others, rows, labels, is_class)
@@ -76,7 +81,6 @@ def _runs_of_rows(n_rows: int, width: int) -> Array:
     return (spread(n_rows - _RUN + 1, count // _RUN)[:, None] + np.arange(_RUN)).ravel()
 
 
-@np.errstate(all="ignore")
 def _is_clock(
     scan: Scan, place: int, others: list[int], rows: Array, labels: Sequence[int], is_class: bool
 ) -> bool | None:

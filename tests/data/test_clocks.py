@@ -69,6 +69,13 @@ INPUTS = {
     "resonance": ("hz", count, noisy(lambda u: 1 / (1 + 400 * (u - 0.4) ** 2))),
     "a sharp resonance": ("hz", count, noisy(lambda u: 1 / np.hypot(1 - 6 * u**2, u / 12), 0.002)),
     "one of two": ("duty", count, lambda rng, x, a: a + unit(x) + rng.normal(0, 0.1, len(x))),
+    "with failed readings": (
+        "duty",
+        count,
+        lambda rng, x, a: np.where(
+            rng.random(len(x)) < 0.03, 999.9, a + unit(x) + rng.normal(0, 0.1, len(x))
+        ),
+    ),
     "a product": ("duty", count, lambda rng, x, a: a * (unit(x) - 0.5) + rng.normal(0, 0.05, len(x))),
     "with slight drift": ("n", count, lambda rng, x, a: unit(x) + drift(rng, len(x)) / 50),
     "repeated": ("i", thrice, noisy(lambda u: np.sin(5 * u))),
