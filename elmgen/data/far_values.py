@@ -10,8 +10,8 @@ from elmgen.arrays import Array
 _NINES = [10**digits - last for digits in range(3, 10) for last in (1, 0.1, 0.01)]
 _MARKS = [*_NINES, *(-nines for nines in _NINES), -99, -99.9, -127, -200, 2**31 - 1, -(2**31), 2**32 - 1]
 _HUGE = 1e30
-# A converter's rails and a thermometer's reset value, which may also be readings.
-_RAILS = [0, -1, 85, 99.9, 255, 1023, 4095, 32767, -32768, 65535]
+# A converter's rails and a thermometer's lowest and reset values, which may also be readings.
+_RAILS = [0, -1, -40, 85, 99.9, 255, 1023, 4095, 32767, -32768, 65535]
 _FEWEST_READINGS, _MANY_READINGS = 8, 20
 _REPEATS = 3
 _NEAR = 0.2

@@ -74,6 +74,7 @@ FAILED = {
     "often": marked([999.9], share=0.4),
     "huge": marked([9.9e37]),
     "zero": marked([0], centre=1000),
+    "the end of the scale": marked([-40], deviation=5),
     "unheard of": marked([-273.15], 2),
     "several": marked([-127, 85, 999.9], share=0.1),
     "in the target": marked([-999], 3),
