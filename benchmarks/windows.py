@@ -12,8 +12,8 @@ import numpy as np
 import elmgen
 from benchmarks import tables
 from benchmarks.speed import measure, peers, store
-from elmgen.program.fourier import IntTransform, Transform
-from elmgen.program.window import FIRST_BAND, FREQUENCY, MEAN, PEAK, RMS
+from elmgen.ops.features.fourier import IntTransform, Transform
+from elmgen.ops.features.real import FIRST_BAND, FREQUENCY, MEAN, PEAK, RMS
 from elmgen.proof.machine import Function
 from elmgen.proof.machines import compile_for
 from elmgen.proof.tools import Fault, Unavailable

@@ -22,7 +22,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import least_squares
 
-from elmgen.codegen.estimate import Inventory, inventories
+from elmgen.codegen.estimate import inventories
+from elmgen.codegen.inventory import Inventory
 from elmgen.codegen.planner import make_plan
 from elmgen.codegen.tally import Prices, price_key, prices_for, totals
 from elmgen.proof.additions import Additions

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from elmgen.program import PRECISIONS
+from elmgen.ir import PRECISIONS
 from tests.random_builds import few_rows, pick
 from tests.saved_models import NEWEST, RECIPES, elmgen, sensor_log
 

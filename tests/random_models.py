@@ -6,9 +6,11 @@ import numpy as np
 
 from elmgen import ELM, Anomaly, Linear, Model
 from elmgen.data.dataset import Dataset
+from elmgen.ir import IDENTITY, Program
+from elmgen.ir.activation import RELU
 from elmgen.model.front import featured, only
-from elmgen.program import Dense, Program, Scale, Terms
-from elmgen.program.terms import monomials_up_to
+from elmgen.ops import Dense, Scale, Terms
+from elmgen.ops.terms.op import monomials_up_to
 from elmgen.schema import INTEGER_TYPES, Schema
 from elmgen.window import FEATURES, Window
 
@@ -132,7 +134,7 @@ def shaped_model(
         bias = -np.quantile(values @ weights.T, 1 - active, axis=0)
         if odd:  # nodes that are never active, or always
             bias += rng.choice([-100, 100], width) * (rng.random(width) < rng.choice([0, 0, 0.3, 1]))
-        ops.append(Dense(weights, bias, relu))
+        ops.append(Dense(weights, bias, RELU if relu else IDENTITY))
         values = ops[-1].evaluate(values)
         if odd and width <= 6 and rng.random() < 0.6 and np.abs(values).max() < 1e6:
             ops.append(Terms.of(width, monomials_up_to(int(rng.integers(2, 4)), range(width))))

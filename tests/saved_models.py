@@ -13,8 +13,8 @@ from click.testing import CliRunner
 
 from elmgen import ElmgenError, load, read_rows
 from elmgen.cli import main
+from elmgen.ir import PRECISIONS
 from elmgen.model.storage import FORMAT_VERSION
-from elmgen.program import PRECISIONS
 
 FOLDER = Path(__file__).parent / "model" / "saved"
 NEWEST = FOLDER / f"format_{FORMAT_VERSION}"

@@ -145,7 +145,9 @@ def test_values_at_the_ends_of_float64_get_a_message_and_no_numpy_warning(learne
 
 def test_a_model_file_holds_no_more_nodes_and_unpacks_each_array_once():
     index, arrays = mutations.unpacked(saved_models.NEWEST / "classifier.npz")
-    hidden = next(fields for _, fields in index["variants"]["double"]["ops"] if fields.get("relu"))
+    hidden = next(
+        fields for _, fields in index["variants"]["double"]["ops"] if fields.get("activation") == "relu"
+    )
     mutations.pack("m.npz", index, arrays | {hidden["weights"]["$array"]: np.ones((20_001, 2))})
     with pytest.raises(ElmgenError, match="hidden nodes is past elmgen's limit"):
         elmgen.load("m.npz")

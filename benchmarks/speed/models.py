@@ -97,7 +97,10 @@ def _dense_rows(shape, count):
 @cache
 def real_network(name, dtype=np.float32):
     model, rows = fitted(name)
-    layers = [Layer(op.weights.astype(dtype), op.bias.astype(dtype), op.relu) for op in model.program.layers]
+    layers = [
+        Layer(op.weights.astype(dtype), op.bias.astype(dtype), op.activation.skips_zeros)
+        for op in model.program.layers
+    ]
     scaled = model.program[:1].evaluate(rows)
     return Network(layers, scaled.astype(dtype), model.program[1:-1].evaluate(scaled))
 

@@ -11,7 +11,7 @@ from typing import Any
 from elmgen.files import Kind, starts_with
 from elmgen.model.model import Model
 from elmgen.schema import Schema
-from elmgen.scoring.predictions import _STATUSES, write_predictions
+from elmgen.scoring.predictions import STATUSES, write_predictions
 
 _SAMPLED_ROWS = 10_000
 _JSON = rb'\{"columns": \[".*?"\], "predictions": \['
@@ -45,7 +45,7 @@ def _marked(names: list[str], rows: list[list[str]], schema: Schema) -> bool:
     """Whether the table has columns that `predict` adds to its answers."""
     if not names or any(len(row) != len(names) for row in rows):
         return False
-    has_status = names[-1].rstrip("_") == "status" and {row[-1] for row in rows} <= set(_STATUSES.tolist())
+    has_status = names[-1].rstrip("_") == "status" and {row[-1] for row in rows} <= set(STATUSES.tolist())
     answers = names[:-1] if has_status else names
     if set(answers) & set(schema.input_names):
         return False

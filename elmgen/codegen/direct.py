@@ -11,7 +11,7 @@ from elmgen.codegen.kernels import Kernel
 from elmgen.codegen.layer import Body, LayerFacts, body, unrollings
 from elmgen.codegen.stage import Producer, c_type, round_up
 from elmgen.codegen.tally import Event, event
-from elmgen.program.integer import SEGMENT
+from elmgen.ir.precision import SEGMENT
 
 _MAX_TILE_ROWS = 64
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from elmgen.codegen.stage import Stage, Table
 from elmgen.codegen.tally import Event, event
-from elmgen.program.distance import REACH, Distance
+from elmgen.ops import Distance
+from elmgen.ops.distance.op import REACH
 
 
 @dataclass

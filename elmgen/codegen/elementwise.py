@@ -8,7 +8,7 @@ import numpy as np
 
 from elmgen.codegen.stage import Producer, Setting, Stage, Sweep, Table, narrowest
 from elmgen.codegen.tally import Event, event
-from elmgen.program import Admit, Normalize, Output, Quantize, Scale, Terms
+from elmgen.ops import Admit, Normalize, Output, Quantize, Scale, Terms
 
 _VECTOR_HEADER = "elmgen_simd_real.h"
 

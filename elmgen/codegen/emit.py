@@ -11,7 +11,8 @@ from elmgen.codegen.formats import arranged
 from elmgen.codegen.plan import Plan
 from elmgen.codegen.self_test import self_test
 from elmgen.codegen.stage import c_type
-from elmgen.program import Distance, Quantize, softmax
+from elmgen.ir import softmax
+from elmgen.ops import Distance, Quantize
 from elmgen.schema import Schema
 from elmgen.templating import render
 

@@ -10,7 +10,7 @@ from elmgen.codegen.plan import Plan
 from elmgen.codegen.stage import round_up
 from elmgen.codegen.summed import SummedLayer
 from elmgen.codegen.tally import Prices, event
-from elmgen.program import Quantize
+from elmgen.ops import Quantize
 
 _WRAPPER_FRAME = 48
 

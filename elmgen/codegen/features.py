@@ -9,9 +9,12 @@ import numpy as np
 
 from elmgen.codegen.stage import Setting, Stage, Sweep, Table, narrowest
 from elmgen.codegen.tally import Event, event
-from elmgen.program import Admit, Features, IntFeatures, Normalize, Program, Quantize, window, window_fixed
-from elmgen.program.fourier import IntTransform, Transform, block_sizes
-from elmgen.program.window import FIRST_BAND, WindowOp
+from elmgen.ir import Program
+from elmgen.ops import Admit, Features, IntFeatures, Normalize, Quantize
+from elmgen.ops.features import fixed as window_fixed
+from elmgen.ops.features import real as window
+from elmgen.ops.features.fourier import IntTransform, Transform, block_sizes
+from elmgen.ops.features.real import FIRST_BAND, WindowOp
 from elmgen.window import STATISTICS
 
 _FRAMES = 160  # of its own functions, and of the library calls that a core without an FPU makes from them

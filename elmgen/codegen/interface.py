@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.program import Admit, Output, Program, Quantize, Scale
-from elmgen.program.real import SUPPORTED
+from elmgen.ir import Program
+from elmgen.ops import Admit, Output, Quantize, Scale
+from elmgen.ops.scale.real import SUPPORTED
 from elmgen.schema import Schema
 
 

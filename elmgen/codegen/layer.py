@@ -13,8 +13,8 @@ from elmgen.arrays import Array
 from elmgen.codegen.kernels import Action, Kernel, kernels_for
 from elmgen.codegen.stage import Setting, c_type
 from elmgen.codegen.tally import Event
-from elmgen.program import Dense, IntDense
-from elmgen.program.integer import swings
+from elmgen.ops import Dense, IntDense
+from elmgen.ops.dense.fixed import swings
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +75,15 @@ class LayerFacts:
         if not isinstance(self.op, IntDense) or not self.op.bits:
             return False
         least, greatest = (bound >> self.op.shift for bound in self._sum_range)
-        return greatest >= 1 << self.op.bits or (least < 0 and not self.op.relu)
+        return greatest >= 1 << self.op.bits or (least < 0 and not self.op.activation.skips_zeros)
 
     def plain_relu(self, sum_bits: int) -> bool:
         """Whether a kernel's own ReLU, which neither clamps nor flags, gives the outputs."""
-        return self.op.relu and not self.clamps and (not self.setting.fixed or 1 <= self.shift < sum_bits)
+        return (
+            self.op.activation.skips_zeros
+            and not self.clamps
+            and (not self.setting.fixed or 1 <= self.shift < sum_bits)
+        )
 
     @cached_property
     def total_dtype(self) -> np.dtype[np.generic]:
@@ -98,7 +102,9 @@ class LayerFacts:
 
     @property
     def finish_event(self) -> str:
-        return f"finish{self.width}" + (".clamp" if self.clamps else ".relu" if self.op.relu else "")
+        return f"finish{self.width}" + (
+            ".clamp" if self.clamps else ".relu" if self.op.activation.skips_zeros else ""
+        )
 
     def padded(self, rows: int, inputs: int) -> Array:
         return np.pad(

@@ -10,8 +10,8 @@ from elmgen.codegen.inventory import Addition, Inventory
 from elmgen.codegen.plan import Plan
 from elmgen.codegen.stage import Table
 from elmgen.codegen.tally import Event, event
-from elmgen.program import Dense
-from elmgen.program.learning import FORGETTING_RANGE, INVALID_STATE, PRIOR_ROWS_RANGE, Learning
+from elmgen.ops import Dense
+from elmgen.ops.rls.op import FORGETTING_RANGE, INVALID_STATE, PRIOR_ROWS_RANGE, Learning
 
 _FRAME = 96  # of the one function that comes between the entry point and the layers
 
@@ -32,7 +32,9 @@ class LearningStage(Addition):
         self.steps = self.plan.unfused_steps
         self.n_outputs = self.learning.program.n_outputs
         self.ranges = [[real(end) for end in ends] for ends in (FORGETTING_RANGE, PRIOR_ROWS_RANGE)]
-        self.after_relu = isinstance(before := self.learning.program.ops[-3], Dense) and before.relu
+        self.after_relu = (
+            isinstance(before := self.learning.program.ops[-3], Dense) and before.activation.skips_zeros
+        )
         self.n_factor = self.learning.layout["factor"].shape[0]
 
     @property

@@ -9,8 +9,9 @@ from elmgen.codegen.inventory import Addition, Inventory
 from elmgen.codegen.plan import Plan
 from elmgen.codegen.stage import Stage, Table, round_up
 from elmgen.codegen.tally import Event, event, prices_for
-from elmgen.program import Distance, Program
-from elmgen.program.distance import NOVEL
+from elmgen.ir import Program
+from elmgen.ops import Distance
+from elmgen.ops.distance.op import NOVEL
 
 
 @dataclass

@@ -9,7 +9,7 @@ from elmgen.codegen.inventory import Addition
 from elmgen.codegen.stage import Producer, Setting, Stage, round_up
 from elmgen.codegen.summed import SummedLayer
 from elmgen.codegen.tally import Event, event
-from elmgen.program import Program
+from elmgen.ir import Program
 from elmgen.targets import HOST
 
 _HOST_CACHE = 32 * 1024

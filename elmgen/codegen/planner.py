@@ -14,8 +14,8 @@ from elmgen.codegen.plan import Plan, Step, buffer_between, stage_events
 from elmgen.codegen.stage import Producer, Setting, Stage
 from elmgen.codegen.summed import SummedLayer, summed_layers
 from elmgen.codegen.tally import Event
-from elmgen.passes.soundness import activation_tops
-from elmgen.program import Admit, Dense, Distance, IntDense, Normalize, Op, Output, Program, Quantize, Terms
+from elmgen.ir import Op, Program
+from elmgen.ops import Admit, Dense, Distance, IntDense, Normalize, Output, Quantize, Terms
 
 _BLOCK = {"avr": 32, "simd": 1024}
 _DEFAULT_BLOCK = 64
@@ -31,7 +31,10 @@ def make_plan(program: Program, setting: Setting) -> Plan:
     if isinstance(first, Quantize):
         admit, *body = program.ops[1:-1]
         assert isinstance(admit, Admit)
-        stages, tops = [AdmitStage(admit, first.integer_type, setting)], activation_tops(program)
+        stages, tops = (
+            [AdmitStage(admit, first.integer_type, setting)],
+            [v.upper for v in program.types(program.real)[1:-2]],
+        )
         window = program.window
         quantize = WindowQuantizeStage(first, window, setting) if window else QuantizeStage(first, setting)
         wrappers = [quantize, OutputStage(output, setting)]
@@ -100,7 +103,9 @@ def _layer(facts: LayerFacts, before: Stage, last: bool, offset: Array | None) -
         widens = bool(candidates) and op.n_outputs > op.n_inputs
         summed = summed_layers(facts, granule, longest, from_bytes, offset)
         # In floating point the test is of the sign, so only what a ReLU made can be skipped.
-        after_relu = setting.fixed or (isinstance(before, DirectLayer | SummedLayer) and before.facts.op.relu)
+        after_relu = setting.fixed or (
+            isinstance(before, DirectLayer | SummedLayer) and before.facts.op.activation.skips_zeros
+        )
         candidates += [stage for stage in summed if (after_relu if stage.skip else not widens)]
         if not candidates:
             # Tiles wider than a segment cannot feed this layer block by block, so it reads a whole vector.

@@ -14,7 +14,7 @@ from elmgen.codegen.interface import supported_range
 from elmgen.codegen.plan import Plan
 from elmgen.codegen.stage import Stage, c_type
 from elmgen.errors import ElmgenError
-from elmgen.program import INVALID_INPUT, Result, softmax
+from elmgen.ir import INVALID_INPUT, Result, softmax
 from elmgen.schema import Schema
 
 _MOST_GIVEN_ROWS = 16

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from elmgen.arrays import Array
+from elmgen.calibration.sample import SAMPLE_ROWS, Sample
 from elmgen.data.dataset import Dataset
 from elmgen.data.matrix import as_inputs
 from elmgen.errors import ElmgenError, note, warn
+from elmgen.ir import Program
 from elmgen.learners.validation import fit_sharpness
 from elmgen.model.model import Model
 from elmgen.model.sampling import sample_of
-from elmgen.passes.calibration import SAMPLE_ROWS
-from elmgen.passes.sample import Sample
-from elmgen.program import Dense, Program
+from elmgen.ops import Dense
 from elmgen.schema import Label
 
 _ASSUMED_RMSE = 1e-3  # of each output's deviation; against no error at all, any rounding would be a loss

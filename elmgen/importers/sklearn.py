@@ -9,8 +9,8 @@ from elmgen.arrays import Array
 from elmgen.errors import ElmgenError, warn
 from elmgen.importers.adoption import adopt
 from elmgen.importers.sklearn_steps import flattened, kind, operations
+from elmgen.ir import Program
 from elmgen.model.model import Model
-from elmgen.program import Program
 
 # Wide enough for an estimator that was fitted, and so rounds its constants, in float32.
 _TOLERANCE = 1e-4

@@ -9,11 +9,12 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.errors import ElmgenError
 from elmgen.importers.adoption import score_per_class
-from elmgen.importers.weights import ACTIVATIONS, dense_layers
+from elmgen.importers.weights import dense_layers
+from elmgen.ir import ACTIVATIONS, Op, Program
 from elmgen.limits import check_limit
-from elmgen.passes.fold import body_for
-from elmgen.program import Dense, Op, Output, Program, Scale, Terms
-from elmgen.program.terms import monomials_up_to
+from elmgen.ops import Dense, Output, Scale, Terms
+from elmgen.ops.terms.op import monomials_up_to
+from elmgen.quantize.fold import body_for
 
 Ops = list[Op]
 

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.errors import ElmgenError, unknown
+from elmgen.errors import ElmgenError
 from elmgen.importers.adoption import adopt, score_per_class
+from elmgen.ir import Program
+from elmgen.ir.activation import find_activation
 from elmgen.limits import check_limit
 from elmgen.model.model import Model
-from elmgen.program import Dense, Program, Scale
+from elmgen.ops import Dense, Scale
 from elmgen.schema import Label
-
-ACTIVATIONS = ("relu", "identity")
 
 
 def from_arrays(
@@ -63,8 +63,7 @@ def dense_layers(layers: Sequence[tuple[Any, Any]], activation: str | Sequence[s
         raise ElmgenError(f"activation needs a name for each layer but the last: {len(layers) - 1} in all")
     found: list[Dense] = []
     for number, ((weights, bias), name) in enumerate(zip(layers, [*names, "identity"], strict=True), 1):
-        if name not in ACTIVATIONS:
-            raise unknown("activation", name, ACTIVATIONS)
+        function = find_activation(name)
         _check_size(weights, "outputs or classes" if number == len(layers) else "hidden nodes")
         matrix = _numbers(weights, f"the weights of layer {number}")
         if matrix.ndim not in (1, 2) or not matrix.size or (found and len(matrix) != found[-1].n_outputs):
@@ -75,7 +74,7 @@ def dense_layers(layers: Sequence[tuple[Any, Any]], activation: str | Sequence[s
             )
         matrix = np.ascontiguousarray(matrix.reshape(len(matrix), -1).T)
         offsets = _vector(0 if bias is None else bias, len(matrix), f"the bias of layer {number}")
-        found.append(Dense(matrix, offsets, name == "relu"))
+        found.append(Dense(matrix, offsets, function))
     return found
 
 

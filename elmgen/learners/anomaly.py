@@ -11,13 +11,14 @@ from elmgen.data.empty_rows import without_empty_rows
 from elmgen.data.healthy import CLASSES, TARGET
 from elmgen.data.matrix import as_inputs
 from elmgen.errors import ElmgenError
+from elmgen.ir import Program
 from elmgen.learners import conventions
 from elmgen.learners.estimator import Estimator
 from elmgen.model.front import featured
 from elmgen.model.model import Model
 from elmgen.model.statistics import novelty_of
-from elmgen.passes.novelty import FALSE_ALARMS, check_false_alarms
-from elmgen.program import Dense, Program
+from elmgen.ops import Dense
+from elmgen.ops.distance.novelty import FALSE_ALARMS, check_false_alarms
 
 _MOST_ROWS, _MOST_CELLS = 50_000, 1 << 23
 _FEWEST_ROWS = 5

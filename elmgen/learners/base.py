@@ -12,6 +12,7 @@ from elmgen.data.dataset import Dataset
 from elmgen.data.empty_rows import without_empty_rows
 from elmgen.data.labels import is_absent
 from elmgen.errors import ElmgenError, unknown
+from elmgen.ir import Program
 from elmgen.learners import conventions
 from elmgen.learners.conventions import NotAvailableError, derived
 from elmgen.learners.estimator import Estimator
@@ -21,8 +22,7 @@ from elmgen.learners.summary import describe
 from elmgen.learners.validation import HeldOut, figures, fit_sharpness, r_squared
 from elmgen.model.front import outer_schema
 from elmgen.model.model import Model
-from elmgen.passes.readout_prior import Scatter, is_narrow
-from elmgen.program import Program
+from elmgen.ops.rls.prior import Scatter, is_narrow
 from elmgen.schema import ENTRIES, Label, Task
 from elmgen.scoring.feature_choice import learnable
 from elmgen.text import plain

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import get_blas_funcs
 
-from elmgen.arrays import Array
-from elmgen.learners.blas import add_products
+from elmgen.arrays import Array, for_fortran
 
 BLOCK_ROWS = 1024
 _ROWS_BETWEEN_FLUSHES = 1 << 14  # a float32 sum that ran on would lose digits with the number of rows
@@ -33,7 +32,10 @@ class Gram:
         for block in blocks:
             if block.dtype != running.dtype:
                 running = np.zeros_like(products, block.dtype)
-            add_products(running, block)
+            operand, flip = for_fortran(block)
+            get_blas_funcs("syrk", (running,))(
+                1.0, operand, beta=1.0, c=running, trans=flip, overwrite_c=True
+            )
             sums += get_blas_funcs("gemv", (block,))(1.0, block.T, np.ones(len(block), block.dtype))
             count, pending = count + len(block), pending + len(block)
             if running is not products and pending >= _ROWS_BETWEEN_FLUSHES:

@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import linalg
 
-from elmgen.arrays import Array
-from elmgen.learners.blas import matmul
+from elmgen.arrays import Array, matmul
 from elmgen.learners.gram import Gram, worth_single
-from elmgen.program import Dense
+from elmgen.ops import Dense
 
 Blocks = Callable[[type], Iterable[Array]]
 """Starts a pass over the rows, roughly centred, in the given floating-point type."""

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.random import Generator
 from scipy import linalg
 
-from elmgen.arrays import Array
+from elmgen.arrays import Array, matmul
 from elmgen.errors import unknown
-from elmgen.learners.blas import matmul
+from elmgen.ir.activation import RELU
 from elmgen.limits import check_limit
-from elmgen.program import Dense
+from elmgen.ops import Dense
 
 _REACH = 2 / 3  # of the way from the mean to a row: a threshold at the rim would divide too few rows
 _JITTER = 0.1  # of a node's deviation, so that no threshold gives away the row that placed it
@@ -91,4 +91,4 @@ def random_layer(
     if bias_ratio is None:
         anchors = mean + _REACH * (rows[rng.integers(len(rows), size=nodes)] - mean)
         bias = _JITTER * deviations(weights) * rng.standard_normal(nodes) - (weights * anchors).sum(axis=1)
-    return Dense(weights, bias, relu=True)
+    return Dense(weights, bias, RELU)

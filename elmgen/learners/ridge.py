@@ -8,8 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from elmgen.arrays import Array
-from elmgen.learners.blas import matmul
+from elmgen.arrays import Array, matmul
 from elmgen.learners.gram import Gram
 
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from elmgen.arrays import Array, row_blocks, spread
+from elmgen.calibration.sample import SAMPLE_ROWS
 from elmgen.data.dataset import Dataset
 from elmgen.data.split import FOLDS
 from elmgen.learners.ridge import RidgePath
-from elmgen.passes.calibration import SAMPLE_ROWS
 
 LEAVE_ONE_OUT = "leave-one-out"
 _MOST_PREDICTIONS = 1 << 22

@@ -9,8 +9,8 @@ from elmgen.codegen.options import BuildOptions
 from elmgen.codegen.plan import Plan
 from elmgen.errors import note
 from elmgen.model.identity import model_hash
-from elmgen.passes.learning import to_learning
-from elmgen.program.learning import Learning
+from elmgen.ops.rls.lowering import to_learning
+from elmgen.ops.rls.op import Learning
 
 if TYPE_CHECKING:
     from elmgen.model.model import Model

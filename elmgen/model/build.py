@@ -17,12 +17,12 @@ from elmgen.codegen.self_test import self_test, self_test_costs
 from elmgen.codegen.stage import Setting
 from elmgen.codegen.tally import prices_for
 from elmgen.files import PathLike
+from elmgen.ir import Program
 from elmgen.model import folder
 from elmgen.model.additions import additions
 from elmgen.model.budget import excess
 from elmgen.model.identity import model_hash
-from elmgen.passes.fidelity import Fidelity
-from elmgen.program import Program
+from elmgen.quantize.fidelity import Fidelity
 from elmgen.schema import ENTRIES
 from elmgen.targets import Target
 

@@ -8,11 +8,12 @@ from elmgen.arrays import Array
 from elmgen.codegen.options import BuildOptions
 from elmgen.data.matrix import input_matrix
 from elmgen.errors import ElmgenError, unknown, warn
+from elmgen.ir import PRECISIONS
+from elmgen.ir.precision import FIXED
 from elmgen.model.additions import note_additions
 from elmgen.model.budget import as_options, excess
 from elmgen.model.build import Build
 from elmgen.model.deadline import deadline
-from elmgen.program import PRECISIONS
 from elmgen.targets import Target, find_target
 from elmgen.units import parse_bytes, time_text
 
@@ -75,7 +76,7 @@ def generate(
 
 
 def _drawback(build: Build) -> str:
-    variants = map(build.model.variants.attempt, PRECISIONS[:2])
+    variants = map(build.model.variants.attempt, FIXED)
     accurate = any(not isinstance(each, str) and each.fidelity.keeps_accuracy for each in variants)
     return "cost more here" if accurate else "lose accuracy"
 
@@ -101,7 +102,7 @@ def _rows(data: Any, model: "Model") -> Array:
 
 def _choose(model: "Model", chip: Target, options: BuildOptions, fixed_only: bool) -> Build:
     """The fastest build that keeps accuracy, or failing that the most accurate."""
-    wanted = [p for p in PRECISIONS[: 2 if fixed_only else 4] if p != "double" or chip.core.has_double]
+    wanted = [p for p in (FIXED if fixed_only else PRECISIONS) if p != "double" or chip.core.has_double]
     possible = [p for p in wanted if not isinstance(model.variants.attempt(p), str)] or wanted[-1:]
     builds = [Build(model, chip, precision, options) for precision in possible]
     accurate = [build for build in builds if build.fidelity.keeps_accuracy]
@@ -121,7 +122,7 @@ def _choose(model: "Model", chip: Target, options: BuildOptions, fixed_only: boo
 
 
 def _cure(build: Build) -> str:
-    for precision in reversed(PRECISIONS[: PRECISIONS.index(build.precision)]):
+    for precision in reversed([*PRECISIONS][: [*PRECISIONS].index(build.precision)]):
         smaller = replace(build, precision=precision)
         if not isinstance(build.model.variants.attempt(precision), str) and not smaller.shortfall():
             return f"With --precision {precision} it would fit, at {smaller.fidelity}"

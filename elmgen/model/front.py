@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from elmgen.arrays import Array, row_blocks
+from elmgen.calibration.sample import SAMPLE_ROWS
 from elmgen.data.dataset import Dataset
 from elmgen.data.matrix import Inputs
 from elmgen.data.spool import Spool
+from elmgen.ir import Program
 from elmgen.model.sampling import sample_of
-from elmgen.passes.calibration import SAMPLE_ROWS
-from elmgen.passes.windows import all_features, feature_names, sample_scaling, with_channel_ranges
-from elmgen.program import Program
+from elmgen.ops.features.lowering import all_features, feature_names, sample_scaling, with_channel_ranges
 from elmgen.schema import Front, Schema
 
 _BLOCK_CELLS = 1 << 17

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from elmgen.ir import Activation
+
 if TYPE_CHECKING:
     from elmgen.model.model import Model
 
@@ -17,5 +19,8 @@ def model_hash(model: "Model") -> str:
     digest = hashlib.sha256(ascii((meaning, schema.integer_type, float(model.sharpness))).encode())
     for op in model.program.ops:
         for field in fields(op):
-            digest.update(np.asarray(getattr(op, field.name), "<f8").tobytes())
+            value = getattr(op, field.name)
+            digest.update(
+                np.asarray(value.number if isinstance(value, Activation) else value, "<f8").tobytes()
+            )
     return digest.hexdigest()[:16]

@@ -7,7 +7,7 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.data.matrix import input_matrix
 from elmgen.errors import ElmgenError
-from elmgen.program.learning import FORGETTING_RANGE, PRIOR_ROWS_RANGE
+from elmgen.ops.rls.op import FORGETTING_RANGE, PRIOR_ROWS_RANGE
 
 if TYPE_CHECKING:
     from elmgen.model.model import Model

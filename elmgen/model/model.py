@@ -9,9 +9,13 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from elmgen.arrays import Array
+from elmgen.calibration.ranges import Ranges, supported_ranges
+from elmgen.calibration.sample import SAMPLE_ROWS, Sample
 from elmgen.data.matrix import input_matrix
 from elmgen.errors import ElmgenError, unknown
 from elmgen.files import PathLike
+from elmgen.ir import Program
+from elmgen.ir.softmax import softmax
 from elmgen.model import storage
 from elmgen.model.budget import OPTIONS
 from elmgen.model.front import outer_schema
@@ -19,11 +23,6 @@ from elmgen.model.learning_state import LearningState
 from elmgen.model.sampling import without_dominant_row
 from elmgen.model.statistics import Statistics
 from elmgen.model.variants import Variants, calibrated
-from elmgen.passes.calibration import SAMPLE_ROWS
-from elmgen.passes.ranges import Ranges, supported_ranges
-from elmgen.passes.sample import Sample
-from elmgen.program import Program
-from elmgen.program.softmax import softmax
 from elmgen.schema import ENTRIES, Schema
 from elmgen.targets import Target
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from elmgen.arrays import Array, spread
+from elmgen.calibration.privacy import MOST_OF_ONE_ROW, Repeats
+from elmgen.calibration.sample import Sample, rare_places
 from elmgen.data.dataset import Dataset
 from elmgen.data.statistics import typical_values
-from elmgen.passes.privacy import MOST_OF_ONE_ROW, Repeats
-from elmgen.passes.sample import Sample, rare_places
 from elmgen.schema import Schema
 
 _GLANCE_ROWS = 101

@@ -9,12 +9,13 @@ import numpy as np
 
 from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
-from elmgen.errors import ElmgenError, unknown
+from elmgen.errors import ElmgenError
+from elmgen.ir import Program
+from elmgen.ir.precision import FIXED, find_precision
 from elmgen.model.variants import Calibration, Variants
-from elmgen.passes.novelty import FOLDS, Novelty, fit_novelty
-from elmgen.passes.readout_prior import ReadoutPrior, Scatter, check_readout, readout_prior
-from elmgen.passes.real import to_float32
-from elmgen.program import PRECISIONS, Distance, Program
+from elmgen.ops import Distance
+from elmgen.ops.distance.novelty import FOLDS, Novelty, fit_novelty
+from elmgen.ops.rls.prior import ReadoutPrior, Scatter, check_readout, readout_prior
 from elmgen.schema import Schema
 from elmgen.text import counted
 
@@ -51,10 +52,10 @@ class Statistics:
 
     def novelty_program(self, precision: str) -> Program:
         """What `elm_novelty` computes. A fixed-point build does so in float."""
-        if precision not in PRECISIONS:
-            raise unknown("precision", precision, PRECISIONS)
         ops = (*self.variants.double.front, self.novelty.distance)
-        return Program(ops if precision == "double" else tuple(map(to_float32, ops)))
+        return Program(
+            ops if find_precision(precision).real == np.float64 else tuple(op.narrowed() for op in ops)
+        )
 
     @cached_property
     def _prior(self) -> ReadoutPrior | str:
@@ -78,7 +79,7 @@ class Statistics:
     def _make_prior(self, data: Calibration) -> ReadoutPrior:
         double, n_rows = self.variants.double.body, self.n_rows or len(data.rows)
         check_readout(double)
-        made = [name for name in ("int8", "int16") if not isinstance(self.variants.attempt(name), str)]
+        made = [name for name in FIXED if not isinstance(self.variants.attempt(name), str)]
         fixed = {name: self.variants.fixed_bodies[name] for name in made}
         prior = readout_prior(double, fixed, data.schema, data.rows, data.truth, self.exact, n_rows)
         prior.triangle(double, bool(data.schema.classes))

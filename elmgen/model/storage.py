@@ -13,17 +13,20 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.errors import ElmgenError
 from elmgen.files import MODEL, PathLike, replacing
+from elmgen.ir import PRECISIONS, Activation, Op, Program
+from elmgen.ir.activation import find_activation
 from elmgen.limits import check_limit
+from elmgen.model.checks import check_program
+from elmgen.model.migrations import MIGRATIONS
 from elmgen.model.statistics import Statistics
 from elmgen.model.variants import Variant, Variants
-from elmgen.passes.fidelity import Fidelity
-from elmgen.passes.real import to_float
-from elmgen.passes.soundness import check_program
-from elmgen.program import PRECISIONS, Op, Program
+from elmgen.ops import registered
+from elmgen.quantize.fidelity import Fidelity
+from elmgen.quantize.real import to_float
 from elmgen.schema import Schema
 from elmgen.window import Window
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _VERSION, _INDEX = "format_version", "elmgen"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, MemoryError, OSError)
 _NONSENSE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
@@ -38,6 +41,8 @@ def write(path: PathLike, model: Mapping[str, Any]) -> None:
     def put(value: Any) -> Any:
         if isinstance(value, np.generic):
             return value.item()
+        if isinstance(value, Activation):
+            return value.name
         if not isinstance(value, np.ndarray):
             raise TypeError(f"a model file cannot hold a {type(value).__name__}")
         name = f"a{len(arrays)}"
@@ -68,8 +73,9 @@ def read(path: PathLike, make: Callable[..., T]) -> T:
         raise ElmgenError(f"cannot read the model {path}: {error.strerror}") from error
     try:
         with file, np.lib.npyio.NpzFile(file) as archive:
-            _check_identity(archive)
-            index = _index(archive)
+            version, index = _checked_version(archive), _index(archive)
+        for older in range(version, FORMAT_VERSION):
+            index = MIGRATIONS[older](index)
         schema = _schema(index["schema"])
         variants = _variants(index["variants"], schema)
         statistics = Statistics.restored(index["statistics"], variants, schema)
@@ -89,7 +95,7 @@ class _Refused(Exception):
     """The file is whole, but not for this version of elmgen."""
 
 
-def _check_identity(archive: Any) -> None:
+def _checked_version(archive: Any) -> int:
     if _INDEX not in archive.files or _VERSION not in archive.files:
         held = ", ".join(archive.files[:6]) or "nothing"
         raise _Refused(f"is not an elmgen model: it holds {held}. Make one with `elmgen train`")
@@ -99,6 +105,7 @@ def _check_identity(archive: Any) -> None:
         raise _Refused(f"has format {version}, newer than this elmgen's {FORMAT_VERSION}; upgrade elmgen")
     if version < 1:
         raise ValueError(f"there is no format {version}")
+    return version
 
 
 def _index(archive: Any) -> Any:
@@ -121,11 +128,8 @@ def _fields(instance: Any) -> dict[str, Any]:
 
 def _describe_schema(schema: Schema) -> dict[str, Any]:
     window = schema.window and asdict(schema.window)
-    saved = _fields(schema) | {"categories": list(schema.categories.items()), "window": window}
-    del saved["ranges"]
-    if schema.ranges:  # without the field, any version that reads this format opens the file
-        saved["ranges"] = list(schema.ranges.items())
-    return saved
+    pairs = {name: list(getattr(schema, name).items()) for name in ("categories", "ranges")}
+    return _fields(schema) | pairs | {"window": window}
 
 
 def _describe(precision: str, variant: Variant | str) -> Any:
@@ -140,7 +144,7 @@ def _describe(precision: str, variant: Variant | str) -> Any:
 def _schema(saved: dict[str, Any]) -> Schema:
     categories = {int(column): tuple(values) for column, values in saved["categories"]}
     window = Window(**_with_tuples(saved["window"])) if saved["window"] else None
-    ranges = {name: (float(low), float(high)) for name, (low, high) in saved.get("ranges", ())}
+    ranges = {name: (float(low), float(high)) for name, (low, high) in saved["ranges"]}
     parts = {"categories": categories, "ranges": ranges, "window": window, "front": None}
     return Schema(**_with_tuples(saved | parts))
 
@@ -150,9 +154,15 @@ def _with_tuples(saved: dict[str, Any]) -> dict[str, Any]:
 
 
 def _variants(saved: dict[str, Any], schema: Schema) -> Variants:
+    kinds = registered()
+
+    def operation(kind: str, values: dict[str, Any]) -> Op:
+        named = {"activation": find_activation(values["activation"])} if "activation" in values else {}
+        return kinds[kind](**values | named)
+
     def program(precision: str) -> Program:
-        loaded = Program(tuple(Op.kinds[kind](**values) for kind, values in saved[precision]["ops"]))
-        check_program(loaded, precision, schema)
+        loaded = Program(tuple(operation(*op) for op in saved[precision]["ops"]))
+        check_program(loaded, PRECISIONS[precision], schema)
         return loaded
 
     double = program("double")

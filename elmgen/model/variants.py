@@ -8,16 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.errors import ElmgenError, unknown
-from elmgen.passes.calibration import with_activity
-from elmgen.passes.fidelity import Fidelity, Reference
-from elmgen.passes.fixed import to_fixed
-from elmgen.passes.ranges import Ranges
-from elmgen.passes.real import to_double, to_float
-from elmgen.passes.sample import Sample
-from elmgen.passes.windows import front_for, with_integer_front
-from elmgen.program import PRECISIONS, Program
-from elmgen.program.window import UNUSED
+from elmgen.calibration.ranges import Ranges
+from elmgen.calibration.sample import Sample
+from elmgen.errors import ElmgenError
+from elmgen.ir import Precision, Program
+from elmgen.ir.precision import find_precision
+from elmgen.ops.features.lowering import front_for, with_integer_front
+from elmgen.ops.features.real import UNUSED
+from elmgen.quantize.fidelity import Fidelity, Reference
+from elmgen.quantize.fixed import to_fixed
+from elmgen.quantize.real import to_double, to_float
+from elmgen.quantize.rows import with_activity
 from elmgen.schema import Schema
 
 
@@ -91,32 +92,29 @@ class Variants:
 
     def attempt(self, precision: str) -> Variant | str:
         """The variant, or the reason why there is none."""
-        if precision not in PRECISIONS:
-            raise unknown("precision", precision, PRECISIONS)
+        record = find_precision(precision)
         if precision not in self._known:
             try:
-                self._known[precision] = self._make(precision)
+                self._known[precision] = self._make(record)
             except ElmgenError as error:
                 self._known[precision] = str(error)
         return self._known[precision]
 
-    def _make(self, precision: str) -> Variant:
+    def _make(self, precision: Precision) -> Variant:
         data = self._calibration
         assert data is not None
         front = data.schema.front
-        if precision == "double":
-            program = self.double
-        elif precision == "float":
-            program = to_float(self.double)
+        if not precision.fixed:
+            program = self.double if precision.real == np.float64 else to_float(self.double)
         else:
             program = to_fixed(
                 self.double.body, precision, data.schema, data.ranges, data.sample.with_rare()[0]
             )
-            program = self.fixed_bodies[precision] = with_activity(program, data.rows)
+            program = self.fixed_bodies[precision.name] = with_activity(program, data.rows)
             if front:
                 program = with_integer_front(program, self.double, front.schema)
         fidelity = self._reference.measure(program)
-        for before in (variants.attempt(precision) for variants in self._earlier):
+        for before in (variants.attempt(precision.name) for variants in self._earlier):
             fidelity = fidelity if isinstance(before, str) else fidelity.after(before.fidelity)
         return Variant(program, fidelity)
 

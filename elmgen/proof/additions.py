@@ -8,10 +8,10 @@ import numpy as np
 
 from elmgen.arrays import Array, spread
 from elmgen.codegen.options import BuildOptions
+from elmgen.ir import INVALID_INPUT, Program, Result
 from elmgen.model.additions import learning_of
 from elmgen.model.model import Model
-from elmgen.program import INVALID_INPUT, Program, Result
-from elmgen.program.distance import NOVEL
+from elmgen.ops.distance.op import NOVEL
 from elmgen.proof.entries import Stage, c_function, effort, effort_of, first_difference
 from elmgen.proof.learning_trial import Call, LearningTrial
 from elmgen.proof.machine import Function, Machine, Measurement

@@ -14,7 +14,7 @@ from subprocess import DEVNULL, PIPE
 import numpy as np
 
 from elmgen.arrays import Array, row_blocks
-from elmgen.program import Result
+from elmgen.ir import Result
 from elmgen.proof.machine import Function, Machine, Measurement, results
 from elmgen.proof.tools import (
     TIMEOUT_S,

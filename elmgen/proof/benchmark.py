@@ -11,8 +11,8 @@ from elmgen.arrays import Array, spread
 from elmgen.codegen.formats import compilable
 from elmgen.data.matrix import complete_rows
 from elmgen.errors import ElmgenError, warn
+from elmgen.ir import PRECISIONS, Program
 from elmgen.model.model import Model, ModelSource, as_model
-from elmgen.program import PRECISIONS, Program
 from elmgen.proof.additions import Additions
 from elmgen.proof.entries import Stage, c_function, effort, first_difference, stages
 from elmgen.proof.machine import Block, Machine, Measurement

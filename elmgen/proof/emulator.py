@@ -13,7 +13,7 @@ from unicorn import arm_const as arm
 from unicorn import riscv_const as riscv
 
 from elmgen.arrays import Array
-from elmgen.program import Result
+from elmgen.ir import Result
 from elmgen.proof.image import Image
 from elmgen.proof.listing import Listing
 from elmgen.proof.machine import (

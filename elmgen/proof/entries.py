@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from elmgen.arrays import Array
+from elmgen.ir import INVALID_INPUT, Program, Result
+from elmgen.ir.softmax import softmax
 from elmgen.model.model import Model
-from elmgen.program import INVALID_INPUT, Distance, Program, Quantize, Result
-from elmgen.program.softmax import softmax
+from elmgen.ops import Distance, Quantize
 from elmgen.proof.machine import Function
 from elmgen.targets import AVR8, M7, Core
 

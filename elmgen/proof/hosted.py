@@ -10,7 +10,7 @@ import cffi
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.program import Result
+from elmgen.ir import Result
 from elmgen.proof.machine import Function, Machine, Measurement, results
 from elmgen.proof.tools import Fault, Unavailable, find_program, has_module, require_emulation, run_tool
 from elmgen.targets import ARM64, NATIVE, X86, Core

@@ -8,8 +8,8 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.codegen.stage import c_type
-from elmgen.program import INVALID_INPUT, OK, Result
-from elmgen.program.learning import FORGETTING_RANGE, INVALID_STATE, PRIOR_ROWS_RANGE, Learning, State
+from elmgen.ir import INVALID_INPUT, OK, Result
+from elmgen.ops.rls.op import FORGETTING_RANGE, INVALID_STATE, PRIOR_ROWS_RANGE, Learning, State
 from elmgen.proof.machine import PAINT, Function
 from elmgen.templating import render
 

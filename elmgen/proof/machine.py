@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 
 from elmgen.arrays import Array
 from elmgen.errors import ElmgenError
-from elmgen.program import Result
+from elmgen.ir import Result
 from elmgen.proof.compilers import find_compiler, find_linker
 from elmgen.proof.tools import Fault, require_emulation, run_tool
 from elmgen.targets import RISCV, Core

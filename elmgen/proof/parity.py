@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from elmgen.arrays import Array, spread
+from elmgen.ir import Program, Result
 from elmgen.model.model import Model
-from elmgen.program import Admit, Program, Result
+from elmgen.ops import Admit
 from elmgen.proof.entries import Stage, c_function, effort, first_difference, stages
 from elmgen.proof.machine import Machine
 from elmgen.proof.probes import integer_probes, real_probes, supported_range

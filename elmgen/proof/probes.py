@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.program import Admit, Normalize, Program, Quantize, Scale
-from elmgen.program.real import SUPPORTED
+from elmgen.ir import Program
+from elmgen.ops import Admit, Normalize, Quantize, Scale
+from elmgen.ops.scale.real import SUPPORTED
 from elmgen.proof.rows import Rows
 from elmgen.schema import Schema
 

@@ -5,8 +5,8 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.errors import ElmgenError
 from elmgen.model.model import Model
-from elmgen.program import Features, Normalize
-from elmgen.program.window import FIRST_BAND, MEAN, RMS
+from elmgen.ops import Features, Normalize
+from elmgen.ops.features.real import FIRST_BAND, MEAN, RMS
 
 
 def typical_windows(model: Model, count: int, rng: np.random.Generator) -> Array:

@@ -14,8 +14,8 @@ from elmgen.codegen.formats import compilable
 from elmgen.data.dataset import Dataset
 from elmgen.errors import ElmgenError, note, unknown
 from elmgen.files import PathLike
+from elmgen.ir import INVALID_INPUT, OK, PRECISIONS, Result
 from elmgen.model.model import Model, ModelSource, as_model
-from elmgen.program import INVALID_INPUT, OK, PRECISIONS, Result
 from elmgen.proof.additions import Additions
 from elmgen.proof.compilers import FAMILIES
 from elmgen.proof.machine import Function, Machine

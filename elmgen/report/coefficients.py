@@ -6,10 +6,10 @@ import numpy as np
 
 from elmgen.arrays import Array, spread
 from elmgen.model.model import Model
-from elmgen.passes.fold import body_for
-from elmgen.passes.windows import feature_names
-from elmgen.program import Dense, Terms
-from elmgen.program.terms import monomial_name
+from elmgen.ops import Dense, Terms
+from elmgen.ops.features.lowering import feature_names
+from elmgen.ops.terms.op import monomial_name
+from elmgen.quantize.fold import body_for
 
 _MOST_LISTED = 2000
 _PRODUCTS = 1 << 31  # the multiplications that measuring the influences may take
@@ -23,7 +23,7 @@ def coefficients(model: Model) -> dict[str, Any] | None:
         return None
     body = body_for(model.program, np.zeros(width), np.ones(width))
     terms = body.pop(0) if isinstance(body[0], Terms) else Terms.of(width, [(i,) for i in range(width)])
-    layers = [op for op in body if isinstance(op, Dense) and not op.relu]
+    layers = [op for op in body if isinstance(op, Dense) and op.activation.is_linear]
     assert isinstance(terms, Terms)
     if len(layers) < len(body) or len(terms.source) or terms.n_outputs * schema.n_outputs > _MOST_LISTED:
         return None

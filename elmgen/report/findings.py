@@ -7,8 +7,8 @@ from typing import Any
 from elmgen.arrays import Array, spread
 from elmgen.data.dataset import Dataset
 from elmgen.errors import ElmgenError
+from elmgen.ir import PRECISIONS
 from elmgen.model.build import Build
-from elmgen.program import PRECISIONS
 from elmgen.proof.benchmark import FEWEST_ROWS, MOST_ROWS, bench
 from elmgen.proof.entries import effort
 from elmgen.proof.tools import Fault, Unavailable

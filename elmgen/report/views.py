@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from elmgen.arrays import Array
+from elmgen.ir import Program
 from elmgen.model.model import Model
-from elmgen.program import Dense, Program
+from elmgen.ops import Dense
 
 _STEPS = 200
 _MARGIN = 0.05
@@ -30,7 +31,12 @@ def view_of(model: Model, rows: Array) -> View | None:
             np.minimum(schema.minimum, points.min(axis=0)),
             np.maximum(schema.maximum, points.max(axis=0)),
         )
-    elif isinstance(first, Dense) and first.n_outputs <= 2 and not first.relu and len(program.layers) > 1:
+    elif (
+        isinstance(first, Dense)
+        and first.n_outputs <= 2
+        and first.activation.is_linear
+        and len(program.layers) > 1
+    ):
         names = tuple(f"component {k + 1}" for k in range(first.n_outputs))
         points, rest = program[:2].evaluate(rows), program[2:]
         low, high = points.min(axis=0), points.max(axis=0)

@@ -16,12 +16,22 @@ from elmgen.codegen.tally import prices_for
 from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
 from elmgen.errors import note
+from elmgen.ir import Program
 from elmgen.model.front import featured, only
 from elmgen.model.model import Model
-from elmgen.passes.fidelity import MAX_POINTS_LOST
-from elmgen.passes.windows import named_features, sample_scaling, taking
-from elmgen.program import Program
-from elmgen.program.window import CREST, CROSSINGS, FIRST_BAND, FREQUENCY, KURTOSIS, MEAN, PEAK, RMS, SKEWNESS
+from elmgen.ops.features.lowering import named_features, sample_scaling, taking
+from elmgen.ops.features.real import (
+    CREST,
+    CROSSINGS,
+    FIRST_BAND,
+    FREQUENCY,
+    KURTOSIS,
+    MEAN,
+    PEAK,
+    RMS,
+    SKEWNESS,
+)
+from elmgen.quantize.fidelity import MAX_POINTS_LOST
 from elmgen.scoring.stand_in import StandIn
 from elmgen.targets import M4
 from elmgen.window import Window

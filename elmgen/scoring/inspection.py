@@ -3,11 +3,11 @@
 from typing import Any
 
 from elmgen.data.windows import log_schema
+from elmgen.ir import PRECISIONS
 from elmgen.model.model import Model, ModelSource, as_model
 from elmgen.model.variants import Variant
-from elmgen.passes.windows import feature_names
-from elmgen.program import PRECISIONS
-from elmgen.program.window import UNUSED
+from elmgen.ops.features.lowering import feature_names
+from elmgen.ops.features.real import UNUSED
 from elmgen.schema import FIGURES
 from elmgen.window import LAYOUTS
 

@@ -13,11 +13,11 @@ from elmgen.data.empty_rows import empty_rows
 from elmgen.data.matrix import filled, report_missing
 from elmgen.data.model_files import Paths, read_inputs
 from elmgen.errors import ElmgenError, note, unknown
+from elmgen.ir import INVALID_INPUT
+from elmgen.ir.softmax import softmax
 from elmgen.model.model import Model, ModelSource, as_model
-from elmgen.program.op import INVALID_INPUT
-from elmgen.program.softmax import softmax
 
-_STATUSES = np.array(["ok", "invalid input", "out of range", "filled in", "", "filled in and out of range"])
+STATUSES = np.array(["ok", "invalid input", "out of range", "filled in", "", "filled in and out of range"])
 """By the status that the C returns, plus `_FILLED` where it was given a value that the row lacks."""
 _FILLED = 3
 _SEPARATORS = {"csv": ",", "tsv": "\t"}
@@ -65,7 +65,7 @@ def write_predictions(
         writer = csv.writer(file, delimiter=_SEPARATORS[style], lineterminator="\n")
         writer.writerow([*map(_as_text, names), "status" + "_" * ("status" in names)])
         for rows, codes in blocks:
-            statuses = _STATUSES[codes].tolist()
+            statuses = STATUSES[codes].tolist()
             writer.writerows([_as_text(row[0]), *row[1:], s] for row, s in zip(rows, statuses, strict=True))
     return n_rows
 
@@ -101,7 +101,7 @@ def _write_json(file: TextIO, names: list[str], blocks: Iterable[tuple[list[list
         statuses.append(codes)
     file.write('], "status": [')
     for place, codes in enumerate(statuses):
-        file.write(", " * bool(place) + json.dumps(_STATUSES[codes].tolist())[1:-1])
+        file.write(", " * bool(place) + json.dumps(STATUSES[codes].tolist())[1:-1])
     file.write("]}\n")
 
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.data.dataset import Dataset
-from elmgen.program import Dense, Program, Scale
+from elmgen.ir import Program
+from elmgen.ops import Dense, Scale
 
 _ROWS, _NODES, _RIDGE = 3000, 96, 1e-3
 

@@ -9,12 +9,12 @@ from elmgen.arrays import Array
 from elmgen.data.dataset import Dataset
 from elmgen.data.failed_readings import without_failed_readings
 from elmgen.errors import ElmgenError
+from elmgen.ir import Program
 from elmgen.learners.base import Learner
 from elmgen.learners.conventions import derived
 from elmgen.learners.seen import Seen
 from elmgen.learners.settings import require_amount, require_count, require_flags
 from elmgen.model.model import Model
-from elmgen.program import Program
 from elmgen.search.candidates import Families
 from elmgen.search.inputs import chosen_inputs
 from elmgen.search.limits import Limits

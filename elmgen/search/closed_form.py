@@ -9,9 +9,9 @@ from functools import cache, partial
 import numpy as np
 
 from elmgen.data.dataset import Dataset
+from elmgen.ir import Op, Program
 from elmgen.learners.linear import Linear
 from elmgen.model.model import Model
-from elmgen.program import Op, Program
 from elmgen.scoring.training import quietly
 from elmgen.search.choice import LINEAR, Candidate
 from elmgen.search.discriminant import discriminant

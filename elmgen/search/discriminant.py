@@ -7,7 +7,8 @@ class apart perfectly. Gaussians with a shared covariance put the boundary back 
 import numpy as np
 
 from elmgen.data.dataset import Dataset
-from elmgen.program import Dense, Program
+from elmgen.ir import Program
+from elmgen.ops import Dense
 
 _BLOCK_ROWS = 4096
 _LEAST_VARIANCE = 1e-9  # of the scores: they sum to one, and a perfect fit leaves them none

@@ -11,7 +11,7 @@ from elmgen.model.budget import Budget, as_options
 from elmgen.model.build import Build
 from elmgen.model.deadline import deadline, require_prices
 from elmgen.model.model import Model
-from elmgen.passes.readout_prior import is_narrow
+from elmgen.ops.rls.prior import is_narrow
 from elmgen.scoring.training import quietly
 from elmgen.targets import Target, find_target
 from elmgen.units import parse_bytes, parse_count
@@ -79,7 +79,9 @@ class Limits:
     def price(self, model: Model) -> Price:
         built = self.build(model)
         *inner, readout = model.program.layers
-        widths = (f"{layer.n_outputs}" if layer.relu else f"({layer.n_outputs})" for layer in inner)
+        widths = (
+            f"({layer.n_outputs})" if layer.activation.is_linear else f"{layer.n_outputs}" for layer in inner
+        )
         shape = "-".join([str(model.program.body.n_inputs), *widths, str(readout.n_outputs)])
         return Price(
             shape,

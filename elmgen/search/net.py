@@ -7,8 +7,10 @@ from itertools import pairwise
 import numpy as np
 from numpy.random import Generator
 
-from elmgen.arrays import Array, row_blocks
-from elmgen.program import Dense
+from elmgen.arrays import Array
+from elmgen.ir import IDENTITY, Program
+from elmgen.ir.activation import RELU
+from elmgen.ops import Dense
 
 REAL = np.float32
 _FIRST_BIASES = 0.3
@@ -52,15 +54,11 @@ class Net:
         return self.projected <= layer < len(self.widths)
 
     def activations(self, rows: Array) -> Iterator[Array]:
-        for layer, matrix in enumerate(self.matrices):
-            rows = rows @ matrix[:-1]
-            rows += matrix[-1]
-            yield np.maximum(rows, 0, out=rows) if self.rectifies(layer) else rows
+        for layer in self.layers(REAL):
+            yield (rows := layer.evaluate(rows))
 
     def outputs(self, rows: Array) -> Array:
-        widest = max(matrix.shape[1] for matrix in self.matrices)
-        blocks = row_blocks(len(rows), widest, 1 << 18)
-        return np.concatenate([list(self.activations(rows[block]))[-1] for block in blocks])
+        return Program(tuple(self.layers(REAL))).evaluate(rows)
 
     def sensitivities(self, rows: Array, classify: bool, rng: Generator) -> list[Array]:
         """Random gradients at the inputs and at each layer's sums, whose covariance is the curvature."""
@@ -81,8 +79,8 @@ class Net:
         first, *rest = self.matrices
         return Net((first * np.append(gains, REAL(1))[:, None], *rest), self.projected)
 
-    def layers(self) -> list[Dense]:
+    def layers(self, real: type = float) -> list[Dense]:
+        matrices: list[Array] = [matrix.astype(real, copy=False) for matrix in self.matrices]
         return [
-            Dense(matrix[:-1].T.astype(float), matrix[-1].astype(float), self.rectifies(layer))
-            for layer, matrix in enumerate(self.matrices)
+            Dense(m[:-1].T, m[-1], RELU if self.rectifies(i) else IDENTITY) for i, m in enumerate(matrices)
         ]

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from elmgen.ir import Program
 from elmgen.learners.seen import Seen
 from elmgen.model.model import Model
 from elmgen.model.statistics import novelty_of
-from elmgen.passes.novelty import Novelty
-from elmgen.program import Program
+from elmgen.ops.distance.novelty import Novelty
 from elmgen.search.limits import Limits, Price
 
 _TRIAL_CELLS, _FEWEST_TRIAL_ROWS = 1 << 20, 1000

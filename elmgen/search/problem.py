@@ -8,15 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from elmgen.arrays import Array
+from elmgen.calibration.ranges import shares_scale
 from elmgen.data.dataset import Dataset
 from elmgen.data.split import Fold, Split, Validation, folds_for_rows
+from elmgen.ir import Op, Program
 from elmgen.learners.elm.pilot import components_of
-from elmgen.learners.forward import encoder, forward_blocks
+from elmgen.learners.encoding import encoder, forward_blocks
 from elmgen.learners.pca import Components
 from elmgen.learners.seen import Seen
 from elmgen.learners.validation import fit_sharpness, targets_of
-from elmgen.passes.ranges import shares_scale
-from elmgen.program import Dense, Op, Program
+from elmgen.ops import Dense
 from elmgen.search.net import REAL, Net, to_probabilities
 
 FEWEST_ROWS = 10

@@ -7,13 +7,13 @@ from scipy.linalg import blas
 
 from elmgen.arrays import Array
 from elmgen.data.dataset import Dataset
+from elmgen.ir import Op, Program
 from elmgen.learners.elm.network import Network, solve, validate
-from elmgen.learners.forward import forward
 from elmgen.learners.gram import Gram
 from elmgen.learners.random_layer import random_layer
 from elmgen.learners.ridge import ridge_unit
 from elmgen.learners.seen import Seen
-from elmgen.program import Dense, Op, Program
+from elmgen.ops import Dense
 
 _SMALLEST_RIDGE = 1e-9
 
@@ -47,7 +47,9 @@ class Selection:
 
     def __init__(self, data: Dataset, front: Sequence[Op], pool: int, most: int, seed: int) -> None:
         seen = Seen.of(data)
-        hidden = random_layer(forward(front, seen.rows), pool, scheme="normal", seed=seed)
+        hidden = random_layer(
+            Program(tuple(front)).evaluate(seen.rows, float), pool, scheme="normal", seed=seed
+        )
         self._network = Network.of(front, hidden, seen.sample)
         self._gram = self._network.gram(data)
         checked = validate(

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from elmgen import ElmgenError, Linear, bench, verify
-from elmgen.program import OK, OUT_OF_RANGE, PRECISIONS
+from elmgen.ir import OK, OUT_OF_RANGE, PRECISIONS
 from elmgen.proof.machines import compile_for
 from elmgen.targets import AVR, M0PLUS, M4
 from tests.random_models import shaped_model

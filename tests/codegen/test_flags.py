@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from elmgen import Anomaly, Linear, load, verify
-from elmgen.program import PRECISIONS
+from elmgen.ir import PRECISIONS
 from elmgen.proof.machine import Function
 from elmgen.proof.machines import compile_for
 from elmgen.proof.tools import Fault

@@ -8,7 +8,7 @@ import pytest
 from elmgen import verify
 from elmgen.codegen.direct import direct_layers
 from elmgen.codegen.summed import summed_layers
-from elmgen.program import PRECISIONS
+from elmgen.ir import PRECISIONS
 from elmgen.proof.machine import Function
 from elmgen.proof.machines import compile_for
 from elmgen.targets import ANY, TARGETS
@@ -70,7 +70,7 @@ def test_one_run_is_clean_under_valgrind(need_program):
     assert_same_bits(build, build.files, rows[:20], ANY, ["-O1"], launcher)
 
 
-@pytest.mark.parametrize("precision", PRECISIONS[:3])
+@pytest.mark.parametrize("precision", [*PRECISIONS][:3])
 @pytest.mark.parametrize("target", ["stm32f4", "rp2040", "host"])
 def test_plans_that_the_prices_pass_over_match_too(target, precision, need_core):
     """Refitting the prices may pick any of them."""

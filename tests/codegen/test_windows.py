@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from elmgen import ElmgenError, Model, bench, load, verify
-from elmgen.passes.soundness import check_program
-from elmgen.program import INVALID_INPUT, OUT_OF_RANGE, PRECISIONS, Dense, Program, Scale
+from elmgen.ir import INVALID_INPUT, OUT_OF_RANGE, PRECISIONS, Program
+from elmgen.model.checks import check_program
+from elmgen.ops import Dense, Scale
 from elmgen.proof.machines import compile_for
 from elmgen.proof.rows import typical_rows
 from elmgen.targets import ANY, M0PLUS, M4, TARGETS

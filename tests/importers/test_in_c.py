@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from elmgen import from_sklearn
-from elmgen.program import PRECISIONS
+from elmgen.ir import PRECISIONS
 from elmgen.proof.machine import Function
 from elmgen.proof.machines import compile_for
 from elmgen.targets import M4

@@ -5,8 +5,9 @@ import pytest
 
 from elmgen import ELM, Linear, from_sklearn, window_data
 from elmgen.data.dataset import Dataset
+from elmgen.ir import PRECISIONS, Program
 from elmgen.learners.seen import Seen
-from elmgen.program import PRECISIONS, Dense, Program
+from elmgen.ops import Dense
 from tests.random_models import shaped_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::elmgen.ElmgenWarning")
@@ -88,5 +89,5 @@ def test_a_row_or_two_of_a_common_class_do_not_rule_out_int8():
 def test_no_precision_is_both_faster_and_more_accurate(kind, layers, target):
     model = shaped_model(np.random.default_rng(0), 16 if kind == "int16" else 8, layers, 1, kind=kind)[0]
     chosen = model.generate(target)
-    for other in (model.generate(target, precision) for precision in PRECISIONS[:3]):
+    for other in (model.generate(target, precision) for precision in [*PRECISIONS][:3]):
         assert other.cost.mean_cycles >= chosen.cost.mean_cycles or not other.fidelity.keeps_accuracy

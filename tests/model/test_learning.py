@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from elmgen import ELM, Anomaly, Auto, ElmgenError, Linear, datasets, from_sklearn, load
-from elmgen.program import INVALID_INPUT, OK, OUT_OF_RANGE, PRECISIONS
-from elmgen.program.learning import INVALID_STATE
+from elmgen.ir import INVALID_INPUT, OK, OUT_OF_RANGE, PRECISIONS
+from elmgen.ops.rls.op import INVALID_STATE
 from tests.device import Device, batch_refit
 
 X, HOURS = datasets.bearing_life(1000)

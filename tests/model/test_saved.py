@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from elmgen import Linear, load
-from elmgen.program import PRECISIONS, Op
+from elmgen.ir import PRECISIONS, Op
 from tests.mutations import unpacked
 from tests.saved_models import FOLDER, NEWEST, RECIPES, answers
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from elmgen import ElmgenError, load
+from elmgen.ir import PRECISIONS
 from elmgen.limits import LIMITS
-from elmgen.program import PRECISIONS
 from tests.random_models import random_model, shaped_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::elmgen.ElmgenWarning")

@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 from elmgen import ElmgenError, Linear
-from elmgen.passes.fold import body_for, merge_layers
-from elmgen.passes.ranges import shares_scale
-from elmgen.passes.rounding import Rounder
-from elmgen.program import INVALID_INPUT, OK, OUT_OF_RANGE, PRECISIONS, Dense, IntDense, Program, Scale, Terms
-from elmgen.program.terms import monomials_up_to
+from elmgen.calibration.ranges import shares_scale
+from elmgen.ir import IDENTITY, INVALID_INPUT, OK, OUT_OF_RANGE, PRECISIONS, Program
+from elmgen.ir.activation import RELU
+from elmgen.ops import Dense, IntDense, Scale, Terms
+from elmgen.ops.dense.rounding import Rounder
+from elmgen.ops.terms.op import monomials_up_to
+from elmgen.quantize.fold import body_for, merged
 from tests.random_models import random_model, shaped_model
 
 TOLERANCE = {"double": 1e-9, "float": 1e-3, "int16": 4e-3, "int8": 8e-2}
@@ -40,7 +42,7 @@ def test_weights_of_one_sign_cannot_overflow_a_segment(precision):
     program = Program((Dense(np.ones((1, 200)), np.zeros(1)),))
     model = model.from_program(program, model.schema, rows, program.evaluate(rows))
     (layer,) = model.variants[precision].program.layers
-    top = model.variants[precision].program.ops[1].tops()
+    top = model.variants[precision].program.ops[1].upper
     assert isinstance(layer, IntDense)
     assert (layer.weights[0, :32].astype(int) @ top[:32]) < 2 ** (layer.segment_bits - 1)
     assert model.decision(np.ones((1, 200)), precision) == pytest.approx(200, rel=0.01)
@@ -94,7 +96,7 @@ def test_folding_changes_no_value():
         return Scale(rng.normal(size=n), rng.normal(size=n))
 
     def dense(n, m, relu=False):
-        return Dense(rng.normal(size=(m, n)), rng.normal(size=m), relu)
+        return Dense(rng.normal(size=(m, n)), rng.normal(size=m), RELU if relu else IDENTITY)
 
     ops = (
         scale(4),
@@ -108,7 +110,7 @@ def test_folding_changes_no_value():
         scale(2),
     )
     new, x = scale(4), rng.normal(size=(20, 4))
-    body = merge_layers(body_for(Program(ops), new.offset, new.gain))
+    body = merged(body_for(Program(ops), new.offset, new.gain))
     assert [op.n_outputs for op in body] == [3, 19, 5, 2]
     np.testing.assert_allclose(Program((new, *body)).evaluate(x), Program(ops).evaluate(x), rtol=1e-9)
 

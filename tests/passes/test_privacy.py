@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from elmgen import ELM, Anomaly, Linear, load
+from elmgen.calibration.privacy import Repeats
 from elmgen.limits import STATE_ROWS
-from elmgen.passes.privacy import Repeats
 
 pytestmark = pytest.mark.filterwarnings("ignore::elmgen.ElmgenWarning")
 NOISES = [0, 1e-5, 0.02]

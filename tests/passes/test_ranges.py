@@ -10,7 +10,7 @@ from elmgen import ELM, Anomaly, Auto, ElmgenError, Linear, load, read_data, win
 from elmgen.cli import main
 from elmgen.data.dataset import Dataset
 from elmgen.data.declared_ranges import with_ranges
-from elmgen.program import OK, OUT_OF_RANGE, PRECISIONS
+from elmgen.ir import OK, OUT_OF_RANGE, PRECISIONS
 
 pytestmark = pytest.mark.filterwarnings("ignore::elmgen.ElmgenWarning")
 
@@ -123,7 +123,7 @@ def test_a_declared_range_is_exact(table, learner, integers):
     anomaly = {"task": "anomaly", "drop": "y"} if isinstance(learner, Anomaly) else {}
     data = read_data(table, ranges={"ADC1": (1, 4094)}, integer_inputs=integers, **anomaly)
     model = learner.fit_dataset(data.train).model_
-    for precision in PRECISIONS[2 if anomaly else 1 :]:
+    for precision in [*PRECISIONS][2 if anomaly else 1 :]:
         assert flagged(model, EDGES, precision).tolist() == [True, False, False, True]
     assert flagged(model, [[1500, 4000, 0]]).all()
 

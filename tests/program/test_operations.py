@@ -4,9 +4,11 @@ from scipy.special import softmax as scipy_softmax
 from sklearn.preprocessing import PolynomialFeatures
 
 from elmgen import ElmgenError
-from elmgen.program import OK, OUT_OF_RANGE, Dense, IntDense, Program, Terms
-from elmgen.program.softmax import softmax
-from elmgen.program.terms import monomials_up_to
+from elmgen.ir import IDENTITY, OK, OUT_OF_RANGE, Program, Role, Value
+from elmgen.ir.activation import RELU
+from elmgen.ir.softmax import softmax
+from elmgen.ops import Dense, IntDense, Terms
+from elmgen.ops.terms.op import monomials_up_to
 
 
 @pytest.mark.parametrize("interaction_only", [False, True])
@@ -34,9 +36,9 @@ def test_float_sums_run_in_the_order_of_the_inputs():
     assert Program((layer,)).run(np.ones((1, 4), np.float32)).values.tolist() == [[1]]
 
 
-@pytest.mark.parametrize(("relu", "below"), [(True, OK), (False, OUT_OF_RANGE)])
-def test_clamping_is_flagged_except_at_the_zero_of_a_relu(relu, below):
-    layer = IntDense(np.int8([[4]]), np.array([-8]), relu, shift=1, bits=4)
+@pytest.mark.parametrize(("activation", "below"), [(RELU, OK), (IDENTITY, OUT_OF_RANGE)])
+def test_clamping_is_flagged_except_at_the_zero_of_a_relu(activation, below):
+    layer = IntDense(np.int8([[4]]), np.array([-8]), activation, shift=1, bits=4)
     values, status = Program((layer,)).run(np.array([[0], [5], [10]]))
     assert values[:, 0].tolist() == [0, 6, 15]
     assert status.tolist() == [below, OK, OUT_OF_RANGE]
@@ -45,7 +47,7 @@ def test_clamping_is_flagged_except_at_the_zero_of_a_relu(relu, below):
 def test_a_layer_that_could_overflow_is_refused():
     layer = IntDense(np.full((1, 32), 127, np.int8), np.zeros(1, np.int64), shift=0, bits=0)
     with pytest.raises(ElmgenError, match="cannot overflow"):
-        layer.tops(np.full(32, 4095))
+        layer.output_type(Value(Role.CHECKED, np.dtype(np.uint16), np.full(32, 4095)))
 
 
 def test_operations_must_fit_together():

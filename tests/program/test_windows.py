@@ -7,10 +7,11 @@ import pytest
 from scipy import signal, stats
 
 from elmgen import ElmgenError
-from elmgen.passes.windows import all_features, band_edges
-from elmgen.program import window, window_fixed
-from elmgen.program.fourier import TAPERED_SHARE, IntTransform, n_points
-from elmgen.program.window import FIRST_BAND, FREQUENCY, UNUSED
+from elmgen.ops.features import fixed as window_fixed
+from elmgen.ops.features import real as window
+from elmgen.ops.features.fourier import TAPERED_SHARE, IntTransform, n_points
+from elmgen.ops.features.lowering import all_features, band_edges
+from elmgen.ops.features.real import FIRST_BAND, FREQUENCY, UNUSED
 from elmgen.window import Window
 from tests.random_models import random_signals, window_model
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from elmgen.program import OK, OUT_OF_RANGE, PRECISIONS
+from elmgen.ir import OK, OUT_OF_RANGE, PRECISIONS
 from elmgen.proof.probes import supported_range
 from elmgen.proof.rows import typical_rows
 

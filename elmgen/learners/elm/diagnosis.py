@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from elmgen.arrays import Array, row_blocks
-from elmgen.learners.blas import matmul
+from elmgen.arrays import Array, matmul, row_blocks
 from elmgen.learners.elm.network import Network
 from elmgen.learners.gram import Gram
 

@@ -9,6 +9,7 @@ import numpy as np
 from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
 from elmgen.errors import ElmgenError, unknown, warn
+from elmgen.ir import Program
 from elmgen.learners.base import IncrementalLearner
 from elmgen.learners.conventions import derived
 from elmgen.learners.elm.diagnosis import diagnose_nodes
@@ -21,8 +22,8 @@ from elmgen.learners.seen import Seen, capacity, concatenated
 from elmgen.learners.settings import fixed_alpha, require_amount, require_count, require_flags
 from elmgen.learners.validation import HeldOut
 from elmgen.limits import check_limit
-from elmgen.passes.readout_prior import Scatter
-from elmgen.program import Dense, Program, Scale
+from elmgen.ops import Dense, Scale
+from elmgen.ops.rls.prior import Scatter
 
 BIAS_RATIOS = (0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0)
 

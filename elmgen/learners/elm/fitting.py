@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from elmgen.arrays import Array
+from elmgen.arrays import Array, matmul
 from elmgen.data.dataset import Dataset
 from elmgen.errors import note
-from elmgen.learners.blas import matmul
+from elmgen.ir import Program
 from elmgen.learners.elm.network import Checked, Network, solve, validate
 from elmgen.learners.elm.pilot import choose_front, components_of
 from elmgen.learners.elm.pruning import Cut, pruned
-from elmgen.learners.forward import encoder, forward
+from elmgen.learners.encoding import encoder
 from elmgen.learners.gram import Gram, worth_single
 from elmgen.learners.pca import Components
 from elmgen.learners.random_layer import random_layer
 from elmgen.learners.seen import Seen
-from elmgen.program import Dense
+from elmgen.ops import Dense
 
 _MOST_NODES, _FEWEST_NODES = 2000, 16
 _SINGLE_DIMENSIONS = 6  # in fewer, nodes are so alike that their Gram matrix needs float64
@@ -120,7 +120,7 @@ def _make_layers(recipe: Recipe, data: Dataset, seen: Seen) -> Layers:
         front.append(components.projection(recipe.whiten))
         if len(components) < (recipe.n_components or 0):
             note(f"PCA keeps {len(components)} components, not {count}: the data has no more")
-    rows = forward(front, seen.rows)
+    rows = Program(tuple(front)).evaluate(seen.rows, float)
     network = Network.of(front, recipe.layer(rows, nodes), seen.sample)
     # Folds subtract one Gram matrix from another, which float32 is too coarse for.
     single = data.split.is_independent and worth_single(data.n_rows, nodes)

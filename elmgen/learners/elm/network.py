@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from elmgen.arrays import Array
+from elmgen.arrays import Array, matmul
 from elmgen.data.dataset import Dataset
-from elmgen.learners.blas import matmul
-from elmgen.learners.forward import forward, forward_blocks
+from elmgen.ir import Op, Program
+from elmgen.ir.activation import RELU
+from elmgen.learners.encoding import forward_blocks
 from elmgen.learners.gram import Gram
 from elmgen.learners.ridge import RidgePath, alpha_grid, ridge_factor, ridge_unit, solve_with
 from elmgen.learners.validation import (
@@ -20,8 +21,8 @@ from elmgen.learners.validation import (
     hold_out,
     targets_of,
 )
-from elmgen.passes.readout_prior import Scatter
-from elmgen.program import Dense, Op, Program
+from elmgen.ops import Dense
+from elmgen.ops.rls.prior import Scatter
 
 ALPHAS = alpha_grid(-10)
 _CENTRING_ROWS = 256
@@ -46,7 +47,7 @@ class Network:
         targets = targets_of(sample.truth, sample.n_outputs)
         span = np.ptp(targets, axis=0)
         shift = np.where(span > 0, targets.mean(axis=0), targets[0])
-        nodes = forward([*front, hidden], rows).mean(axis=0)
+        nodes = Program((*front, hidden)).evaluate(rows, float).mean(axis=0)
         return Network(tuple(front), hidden, nodes, shift, np.where(span > 0, span, 1))
 
     @property
@@ -54,7 +55,7 @@ class Network:
         return self.hidden.n_outputs
 
     def nodes(self, rows: Array) -> Array:
-        values = forward([*self.front, self.hidden], rows)
+        values = Program((*self.front, self.hidden)).evaluate(rows, float)
         values -= self.node_shift
         return values
 
@@ -79,7 +80,7 @@ class Network:
 
     def take(self, gram: Gram, nodes: Array) -> tuple["Network", Gram]:
         """These nodes alone, in ascending order."""
-        hidden = Dense(self.hidden.weights[nodes], self.hidden.bias[nodes], relu=True)
+        hidden = Dense(self.hidden.weights[nodes], self.hidden.bias[nodes], RELU)
         columns = np.concatenate([nodes, np.arange(self.width, len(gram.sums))])
         return replace(self, hidden=hidden, node_shift=self.node_shift[nodes]), gram.take(columns)
 

@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from elmgen.arrays import Array
+from elmgen.calibration.ranges import shares_scale
 from elmgen.data.dataset import Dataset
 from elmgen.data.matrix import Inputs, default_names
+from elmgen.ir import Op, Program
 from elmgen.learners.elm.network import Network, validate
-from elmgen.learners.forward import encoder, forward, forward_blocks
+from elmgen.learners.encoding import encoder, forward_blocks
 from elmgen.learners.pca import Components, fit_pca
 from elmgen.learners.validation import first_of_the_best
-from elmgen.passes.ranges import shares_scale
-from elmgen.program import Dense, Op, Scale
+from elmgen.ops import Dense, Scale
 from elmgen.schema import Schema
 
 MakeLayer = Callable[[Array, int], Dense]
@@ -74,9 +75,11 @@ def choose_front(
         encoding = encoder(schema, scaling)
         if max(sizes):
             projection = components_of(data, encoding, max(sizes), seed).projection(whiten)
-            scores = forward([*encoding, projection], rows)
+            scores = Program((*encoding, projection)).evaluate(rows, float)
         for size in sizes:
-            losses[Front(scaling, size)] = loss(scores[:, :size] if size else forward(encoding, rows))
+            losses[Front(scaling, size)] = loss(
+                scores[:, :size] if size else Program(tuple(encoding)).evaluate(rows, float)
+            )
     preferred = sorted(losses, key=lambda front: sizes.index(front.components))
     chosen = preferred[first_of_the_best(np.hstack([losses[front] for front in preferred]))]
     if nodes >= 2 * _NODES and chosen.components != sizes[-1]:

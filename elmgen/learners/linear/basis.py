@@ -11,9 +11,10 @@ from functools import cached_property
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.learners.forward import terms_for
-from elmgen.program import Op, Scale, Terms
-from elmgen.program.terms import Monomial, monomial_name
+from elmgen.ir import Op
+from elmgen.learners.encoding import terms_for
+from elmgen.ops import Scale, Terms
+from elmgen.ops.terms.op import Monomial, monomial_name
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
 from elmgen.errors import ElmgenError, note, unknown
 from elmgen.files import PathLike
+from elmgen.ir import Program
 from elmgen.learners.base import IncrementalLearner
 from elmgen.learners.conventions import derived
 from elmgen.learners.linear import state
@@ -32,8 +33,8 @@ from elmgen.learners.summary import ridge_sentence
 from elmgen.learners.validation import HeldOut
 from elmgen.limits import check_limit
 from elmgen.model.model import Model, load
-from elmgen.passes.readout_prior import Scatter
-from elmgen.program import Dense, Program
+from elmgen.ops import Dense
+from elmgen.ops.rls.prior import Scatter
 
 
 class Linear(IncrementalLearner):

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from elmgen.arrays import Array
+from elmgen.calibration.privacy import MOST_OF_ONE_ROW, Repeats
 from elmgen.errors import ElmgenError
 from elmgen.learners.linear.basis import Basis
 from elmgen.learners.linear.factor import Factor
 from elmgen.learners.linear.least_squares import Problem
 from elmgen.learners.seen import Seen
 from elmgen.model.model import Model
-from elmgen.passes.privacy import MOST_OF_ONE_ROW, Repeats
 
 _MOST_COLUMNS = 256
 _ROWS_PER_COLUMN = 4

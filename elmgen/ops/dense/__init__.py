@@ -1,0 +1,1 @@
+"""Dense layers: projections, hidden layers and readouts."""

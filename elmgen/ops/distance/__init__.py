@@ -1,0 +1,1 @@
+"""The distance from the training data: anomaly models and the novelty score."""

@@ -1,0 +1,1 @@
+"""Recursive least squares, with which a device goes on learning its readout."""

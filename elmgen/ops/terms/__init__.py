@@ -1,0 +1,1 @@
+"""Polynomial terms and one-hot categories."""

@@ -1,1 +1,0 @@
-"""Passes from a float64 program to the program of one precision."""
