@@ -7,10 +7,10 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that `elmgen --help` and `elmgen build` import no more than they need.
 _HOMES = {
-    "Auto": "search.auto",
-    "Anomaly": "learners.anomaly",
-    "ELM": "learners.elm",
-    "Linear": "learners.linear",
+    "Auto": "training.search.auto",
+    "Anomaly": "training.anomaly",
+    "ELM": "training.elm",
+    "Linear": "training.linear",
     "ElmgenError": "errors",
     "ElmgenWarning": "errors",
     "Model": "model.model",
@@ -22,7 +22,7 @@ _HOMES = {
     "load": "model.model",
     "read_data": "data.training_files",
     "read_rows": "data.model_files",
-    "train": "scoring.training",
+    "train": "training.train",
     "verify": "proof.verification",
     "window_data": "data.training_files",
     "write_predictions": "scoring.predictions",

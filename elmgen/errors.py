@@ -3,7 +3,8 @@
 import difflib
 import logging
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 _LISTED_CHOICES = 24
 
@@ -32,3 +33,16 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> ElmgenError:
     hint = f" Did you mean {close[0]!r}?" if close else ""
     listed = ", ".join(names[:_LISTED_CHOICES]) + (", ..." if len(names) > _LISTED_CHOICES else "")
     return ElmgenError(f"unknown {kind} {name!r}.{hint} Choose from: {listed}")
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """For trial fits: the final one says whatever there is to say."""
+    logger = logging.getLogger("elmgen")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore", category=ElmgenWarning):
+            yield
+    finally:
+        logger.setLevel(level)

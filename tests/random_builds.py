@@ -30,7 +30,7 @@ def shaken(prices, rng):
 
 
 def pick(rng, choices):
-    return choices[rng.integers(len(choices))]
+    return list(choices)[rng.integers(len(choices))]
 
 
 def random_options(rng):

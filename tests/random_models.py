@@ -159,7 +159,7 @@ def shaped_model(
     truth = noisy.argmax(axis=1) if classifier else noisy
     if features is not None:
         schema = replace(schema, input_names=features.input_names, front=features.front._replace(truth=truth))
-    return Model.from_program(Program(tuple(ops)), schema, rows, truth, sharpness=2.5), rows
+    return Model.from_program(Program(tuple(ops)), schema, rows, truth, inverse_temperature=2.5), rows
 
 
 def random_window_model(rng, most_samples=260, **shape):

@@ -8,11 +8,11 @@ import click
 from elmgen.cli.common import cell_text, json_option, model_argument, print_json, print_table, safe_lines
 from elmgen.cli.scores import print_scores
 from elmgen.errors import ElmgenError
-from elmgen.learners.summary import describe
 from elmgen.model.model import load
 from elmgen.schema import FIGURES
 from elmgen.scoring.inspection import inspect_model
-from elmgen.search.summary import describe_search
+from elmgen.training.search.summary import describe_search
+from elmgen.training.summary import describe
 
 _LISTED_INPUTS = 40
 

@@ -11,7 +11,7 @@ from elmgen.cli.data_options import data_argument, format_options, pop_format
 from elmgen.cli.inspect import print_report
 from elmgen.errors import ElmgenError, note
 from elmgen.files import MODEL, check_output
-from elmgen.search.limits import Limits
+from elmgen.training.search.limits import Limits
 from elmgen.window import BANDS, FEATURES, LAYOUTS
 
 _LEARNERS = {"auto": "Auto", "elm": "ELM", "linear": "Linear"}

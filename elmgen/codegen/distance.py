@@ -27,7 +27,7 @@ class DistanceStage(Stage):
         op = self.op
         read = np.tri(op.dimensions, op.dimensions + 1, 1, bool)
         inputs = np.column_stack([op.offset, op.gain, op.basis])
-        clusters = np.column_stack([op.handicaps, op.whitening[:, read]])
+        clusters = np.column_stack([op.log_priors, op.whitening[:, read]])
         return self._tables(False, inputs=inputs.ravel(), clusters=clusters.ravel())
 
     @property
@@ -36,7 +36,7 @@ class DistanceStage(Stage):
 
     def events(self) -> Iterator[Event]:
         op = self.op
-        rows = len(op.handicaps) * op.dimensions
+        rows = len(op.log_priors) * op.dimensions
         yield event("distance.call", 1, 1)
         yield event("distance.value", 0, op.n_inputs)
         yield event("distance.row", 0, rows + op.basis.shape[1])

@@ -8,7 +8,7 @@ import numpy as np
 
 from elmgen.codegen.stage import Producer, Setting, Stage, Sweep, Table, narrowest
 from elmgen.codegen.tally import Event, event
-from elmgen.ops import Admit, Normalize, Output, Quantize, Scale, Terms
+from elmgen.ops import Clamp, Normalize, Output, Quantize, Scale, Terms
 
 _VECTOR_HEADER = "elmgen_simd_real.h"
 
@@ -90,7 +90,7 @@ class QuantizeStage(_Sweeping):
 class AdmitStage(_Sweeping, Producer):
     template = "admit"
     name = "admit"
-    op: Admit
+    op: Clamp
     integer_type: str
     setting: Setting
     streamed: bool = False

@@ -19,7 +19,7 @@ from elmgen.templating import render
 _LISTED_UNNAMED_INPUTS = 16
 
 
-def emit(plan: Plan, schema: Schema, sharpness: float, **stamp: Any) -> dict[str, str]:
+def emit(plan: Plan, schema: Schema, inverse_temperature: float, **stamp: Any) -> dict[str, str]:
     """The text of each file, by name. `stamp` holds what the banner says of the build."""
     options, first = plan.setting.options, plan.program.ops[0]
     real = plan.program.real
@@ -47,9 +47,9 @@ def emit(plan: Plan, schema: Schema, sharpness: float, **stamp: Any) -> dict[str
         "targets": interface.targets(schema, plan.program),
         "integer_labels": interface.integer_labels(schema),
         "headers": headers,
-        "self_test": self_test(plan, schema, sharpness),
+        "self_test": self_test(plan, schema, inverse_temperature),
         "softmax": {
-            "gain": real.type(softmax.log2_gain(sharpness)),
+            "gain": real.type(softmax.log2_gain(inverse_temperature)),
             "floor": real.type(-softmax.FLOOR),
             "half": real.type(0.5),
             "series": softmax.exp2_coefficients(real),

@@ -10,7 +10,7 @@ import numpy as np
 from elmgen.codegen.stage import Setting, Stage, Sweep, Table, narrowest
 from elmgen.codegen.tally import Event, event
 from elmgen.ir import Program
-from elmgen.ops import Admit, Features, IntFeatures, Normalize, Quantize
+from elmgen.ops import Clamp, Features, IntFeatures, Normalize, Quantize
 from elmgen.ops.features import fixed as window_fixed
 from elmgen.ops.features import real as window
 from elmgen.ops.features.fourier import IntTransform, Transform, block_sizes
@@ -62,7 +62,7 @@ class FeaturesStage(Stage):
     """Both the way in and the features, so that only one channel's samples are ever on the stack."""
 
     template = "features"
-    way_in: Normalize | Admit
+    way_in: Normalize | Clamp
     op: Features | IntFeatures
     setting: Setting
     quantize: Quantize | None
@@ -74,7 +74,7 @@ class FeaturesStage(Stage):
         op = program.window
         assert isinstance(op, Features | IntFeatures)
         way_in = program.ops[program.ops.index(op) - 1]
-        assert isinstance(way_in, Normalize | Admit)
+        assert isinstance(way_in, Normalize | Clamp)
         first = program.ops[0]
         return FeaturesStage(way_in, op, setting, first if isinstance(first, Quantize) else None, name)
 
@@ -89,7 +89,7 @@ class FeaturesStage(Stage):
         }
         self.moments = sorted(spreads)
         self.work_length = 2 * op.points if "spectrum" in self.steps else op.length + op.length % 2
-        self.real = None if isinstance(self.way_in, Admit) else self.way_in.gain.dtype
+        self.real = None if isinstance(self.way_in, Clamp) else self.way_in.gain.dtype
         # Unrolling pays only where a pair of samples takes a few instructions.
         quick = setting.core.isa != "avr" if self.fixed else setting.core.fpu and self.real == np.float32
         self.unrolled = bool(quick) and not setting.options.for_size
@@ -119,7 +119,7 @@ class FeaturesStage(Stage):
     def in_place(self) -> bool:
         """Whether the caller's samples can be read two at a time as they stand."""
         admit = self.way_in
-        if not isinstance(admit, Admit) or self.stride > 1 or self.op.length % 2:
+        if not isinstance(admit, Clamp) or self.stride > 1 or self.op.length % 2:
             return False
         plain = not admit.shift and (admit.gain == 1).all() and admit.high.max() < 2**15
         return bool(plain and self.quantize and "16" in self.quantize.integer_type)
@@ -186,7 +186,7 @@ class FeaturesStage(Stage):
     def _may_clamp(self) -> bool:
         """False where no sample that `elm_quantize_input` writes is unsupported."""
         admit, quantize = self.way_in, self.quantize
-        if not isinstance(admit, Admit) or quantize is None:
+        if not isinstance(admit, Clamp) or quantize is None:
             return True
         return bool(
             admit.low.max() > quantize.base or admit.high.min() < quantize.base + 2**quantize.bits - 1

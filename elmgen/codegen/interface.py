@@ -9,7 +9,7 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.ir import Program
-from elmgen.ops import Admit, Output, Quantize, Scale
+from elmgen.ops import Clamp, Output, Quantize, Scale
 from elmgen.ops.scale.real import SUPPORTED
 from elmgen.schema import Schema
 
@@ -50,7 +50,7 @@ def supported_range(program: Program) -> tuple[Array, Array]:
     first, second = program.ops[:2]
     assert isinstance(first, Scale)
     offset, gain = first.offset.astype(float), first.gain.astype(float)
-    if isinstance(first, Quantize) and isinstance(second, Admit):
+    if isinstance(first, Quantize) and isinstance(second, Clamp):
         return offset + (second.low - first.base) / gain, offset + (second.high - first.base) / gain
     return offset - SUPPORTED / gain, offset + SUPPORTED / gain
 

@@ -63,7 +63,7 @@ class LearningStage(Addition):
         yield Event("learn.rotate", 0, pairs + shorter.mean(), pairs + shorter[-1])
         yield event("learn.solve", 0, 2 * pairs)
         yield event("learn.mac", 0, 3 * outputs * n)
-        if self.learning.sharpness:
+        if self.learning.inverse_temperature:
             yield event("learn.softmax", 1, outputs)
 
     def inventories(self, predict: Inventory) -> dict[str, Inventory]:

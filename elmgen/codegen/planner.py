@@ -15,7 +15,7 @@ from elmgen.codegen.stage import Producer, Setting, Stage
 from elmgen.codegen.summed import SummedLayer, summed_layers
 from elmgen.codegen.tally import Event
 from elmgen.ir import Op, Program
-from elmgen.ops import Admit, Dense, Distance, IntDense, Normalize, Output, Quantize, Terms
+from elmgen.ops import Clamp, Dense, Distance, IntDense, Normalize, Output, Quantize, Terms
 
 _BLOCK = {"avr": 32, "simd": 1024}
 _DEFAULT_BLOCK = 64
@@ -30,7 +30,7 @@ def make_plan(program: Program, setting: Setting) -> Plan:
     tops: Sequence[Array | None]
     if isinstance(first, Quantize):
         admit, *body = program.ops[1:-1]
-        assert isinstance(admit, Admit)
+        assert isinstance(admit, Clamp)
         stages, tops = (
             [AdmitStage(admit, first.integer_type, setting)],
             [v.upper for v in program.types(program.real)[1:-2]],

@@ -58,7 +58,7 @@ class Part(NamedTuple):
         return c_type(self.rows.dtype)
 
 
-def self_test(plan: Plan, schema: Schema, sharpness: float) -> list[Part]:
+def self_test(plan: Plan, schema: Schema, inverse_temperature: float) -> list[Part]:
     """The integer path's part first, if there is one. No parts unless the options ask for a self-test."""
     options, program = plan.setting.options, plan.program
     if not options.self_test:
@@ -84,7 +84,7 @@ def self_test(plan: Plan, schema: Schema, sharpness: float) -> list[Part]:
     calls = _calls("", result, schema)
     if schema.classes:
         tables.append(Stored("exp2_series", _little_endian(softmax.exp2_coefficients(real))))
-        calls.append(Call("predict_proba", c_type(real), softmax.softmax(result.values, sharpness)))
+        calls.append(Call("predict_proba", c_type(real), softmax.softmax(result.values, inverse_temperature)))
     return [*parts, Part("", tables, rows, result.status, calls)]
 
 

@@ -40,11 +40,11 @@ def encode_labels(
         raise ElmgenError(f"a classifier takes one column of labels, not {labels.shape[1]}")
     found, indices = np.unique(labels[:, 0], return_inverse=True)
     if classes is None:
+        check_limit("outputs or classes", len(found))
         if found.dtype.kind == "f" and (found % 1).any() and len(found) > len(labels) / 2 > 1:
             raise ElmgenError("the labels are continuous, and hardly any recurs; use --task regression")
         if len(found) < 2:
             raise ElmgenError(f"every label is {found.tolist()[0]!r}; a classifier needs more than one class")
-        check_limit("outputs or classes", len(found))
         return Truth(indices, tuple(found.tolist()), labelled)
     known = tuple(np.unique(classes).tolist())
     check_limit("outputs or classes", len(known))

@@ -43,6 +43,8 @@ class Split:
     starts: Array | None = None
     """Where rows are windows that overlap, the first sample of each."""
     window_length: int = 0
+    share: float | None = None
+    """Of the rows to score on, if the user gave one."""
 
     # `with_blocks` works out the rest.
     unit: str | None = None

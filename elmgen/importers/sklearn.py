@@ -7,7 +7,7 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.errors import ElmgenError, warn
-from elmgen.importers.adoption import adopt
+from elmgen.importers.importing import import_program
 from elmgen.importers.sklearn_steps import flattened, kind, operations
 from elmgen.ir import Program
 from elmgen.model.model import Model
@@ -34,7 +34,7 @@ def from_sklearn(estimator: Any, X: Any, y: Any = None, **details: Any) -> Model
         raise ElmgenError(f"elmgen cannot import a multilabel {kind(steps[-1])}: a row has one class")
     origin, has_probabilities = ", ".join(map(kind, steps)), hasattr(estimator, "predict_proba")
     details = {"names": fitted_names or None, **details}
-    model, rows = adopt(program, origin, X, y, classes, logits=has_probabilities, **details)
+    model, rows = import_program(program, origin, X, y, classes, logits=has_probabilities, **details)
     _check_outputs(model, estimator, rows)
     if has_probabilities:
         gap = np.abs(model.predict_proba(rows) - _ask(estimator.predict_proba, rows)).max()

@@ -8,7 +8,7 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.errors import ElmgenError
-from elmgen.importers.adoption import score_per_class
+from elmgen.importers.importing import score_per_class
 from elmgen.importers.weights import dense_layers
 from elmgen.ir import ACTIVATIONS, Op, Program
 from elmgen.limits import check_limit

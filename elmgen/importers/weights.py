@@ -10,7 +10,7 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.errors import ElmgenError
-from elmgen.importers.adoption import adopt, score_per_class
+from elmgen.importers.importing import import_program, score_per_class
 from elmgen.ir import Program
 from elmgen.ir.activation import find_activation
 from elmgen.limits import check_limit
@@ -51,7 +51,7 @@ def from_arrays(
             raise ElmgenError(f"classes needs a different label for each of the {readout.n_outputs} outputs")
         readout = replace(readout, weights=readout.weights[order], bias=readout.bias[order])
     program = Program((Scale(_vector(mean, width, "mean"), 1 / divisor), *hidden, readout))
-    return adopt(program, "arrays", X, y, labels, logits=logits, **details)[0]
+    return import_program(program, "arrays", X, y, labels, logits=logits, **details)[0]
 
 
 def dense_layers(layers: Sequence[tuple[Any, Any]], activation: str | Sequence[str]) -> list[Dense]:

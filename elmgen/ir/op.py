@@ -51,6 +51,11 @@ class Op(ABC):
     def __init_subclass__(cls) -> None:
         Op.kinds[cls.__name__] = cls
 
+    @staticmethod
+    def example(rng: np.random.Generator, n_inputs: int) -> "Op | None":
+        """A random one for the tests that every operation gets. None if it only comes of lowering another."""
+        return None
+
     # Types and bounds
 
     @property

@@ -19,15 +19,15 @@ def exp2_coefficients(real: DTypeLike) -> Array:
     return np.array(coefficients[::-1], real)
 
 
-def log2_gain(sharpness: float) -> float:
-    return sharpness * math.log2(math.e)
+def log2_gain(inverse_temperature: float) -> float:
+    return inverse_temperature * math.log2(math.e)
 
 
-def softmax(scores: Array, sharpness: float) -> Array:
-    """softmax(sharpness * scores) of each row, in the type of `scores`. NaN scores give NaN."""
+def softmax(scores: Array, inverse_temperature: float) -> Array:
+    """softmax(inverse_temperature * scores) of each row, in the type of `scores`. NaN scores give NaN."""
     real = scores.dtype.type
     with np.errstate(all="ignore"):
-        power = (scores - scores.max(axis=1, keepdims=True)) * real(log2_gain(sharpness))
+        power = (scores - scores.max(axis=1, keepdims=True)) * real(log2_gain(inverse_temperature))
         power = np.maximum(power, real(FLOOR))
         halvings = (real(0.5) - power).astype(np.int32)
         rest = power + halvings.astype(real)

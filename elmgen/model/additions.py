@@ -30,7 +30,9 @@ def additions(model: "Model", plan: Plan) -> list[Addition]:
 
 def learning_of(model: "Model", precision: str) -> Learning:
     program = model.variants[precision].program
-    return to_learning(model.statistics.prior, program, precision, model.sharpness, model_hash(model))
+    return to_learning(
+        model.statistics.prior, program, precision, model.inverse_temperature, model_hash(model)
+    )
 
 
 def note_additions(model: "Model", options: BuildOptions) -> None:

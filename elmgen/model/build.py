@@ -85,7 +85,7 @@ class Build:
     @cached_property
     def self_test_sizes(self) -> dict[str, tuple[int, int]]:
         """By entry point, the flash and RAM of it and its self-test together. Empty without a self-test."""
-        parts = self_test(self.plan, self.model.schema, self.model.sharpness)
+        parts = self_test(self.plan, self.model.schema, self.model.inverse_temperature)
         whole = {"real": self.cost} if self.plan.additions else {}
         return self_test_costs(parts, self.plan, self.estimates | whole)
 
@@ -133,7 +133,7 @@ class Build:
         model, identity = self.model, model_hash(self.model)
         build_id = hashlib.sha256(f"{identity} {self.precision}".encode()).hexdigest()[:8]
         stamp = {"target": self.target, "hash": identity, "build_id": build_id, "fidelity": self.fidelity}
-        return emit(plan, model.schema, model.sharpness, entry=self.entry, **stamp)
+        return emit(plan, model.schema, model.inverse_temperature, entry=self.entry, **stamp)
 
     def shortfall(self) -> str | None:
         """Why the build does not fit the chip, if it does not."""

@@ -16,7 +16,7 @@ def model_hash(model: "Model") -> str:
     """Identifies the float64 weights and what the inputs and outputs mean."""
     schema = model.schema
     meaning = (schema.input_names, schema.target_names, schema.classes, sorted(schema.categories.items()))
-    digest = hashlib.sha256(ascii((meaning, schema.integer_type, float(model.sharpness))).encode())
+    digest = hashlib.sha256(ascii((meaning, schema.integer_type, float(model.inverse_temperature))).encode())
     for op in model.program.ops:
         for field in fields(op):
             value = getattr(op, field.name)

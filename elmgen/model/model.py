@@ -40,8 +40,8 @@ class Model:
     """For learning on the device, and for the novelty score."""
     entry: str = "real"
     """The C function whose cost counts: `elm_predict`, or if "fixed" `elm_predict_fixed`."""
-    sharpness: float = 1.0
-    """Class probabilities are softmax(sharpness * scores)."""
+    inverse_temperature: float = 1.0
+    """Class probabilities are softmax(inverse_temperature * scores)."""
     report: Mapping[str, Any] = field(default_factory=dict)
     """Settings and figures from training, as JSON holds them."""
     state: Mapping[str, Array] = field(default_factory=dict)
@@ -52,8 +52,10 @@ class Model:
     def __post_init__(self) -> None:
         if self.entry not in ENTRIES:
             raise unknown("entry", self.entry, ENTRIES)
-        if not (math.isfinite(self.sharpness) and 1e-30 < self.sharpness < 1e30):
-            raise ElmgenError(f"the sharpness of the probabilities cannot be {self.sharpness}")
+        if not (math.isfinite(self.inverse_temperature) and 1e-30 < self.inverse_temperature < 1e30):
+            raise ElmgenError(
+                f"the inverse temperature of the probabilities cannot be {self.inverse_temperature}"
+            )
         for name, limit in (item for budget in self.budgets.values() for item in budget.items()):
             if name not in OPTIONS or not isinstance(limit, int):
                 raise ElmgenError(f"a budget cannot limit {name!r} to {limit!r}")
@@ -123,7 +125,7 @@ class Model:
             raise ElmgenError("only a classifier has probabilities, and this model is a regression")
         if precision is None:
             X = input_matrix(X, self.schema, fill=True)
-        return softmax(self.decision(X, precision), self.sharpness)
+        return softmax(self.decision(X, precision), self.inverse_temperature)
 
     def decision(self, X: Any, precision: str | None = None) -> Array:
         """Rows × outputs: from float64, or exactly what that precision's `elm_predict` writes."""

@@ -10,12 +10,12 @@ from elmgen.ops.distance.op import Distance
 from elmgen.ops.features.fixed import IntFeatures
 from elmgen.ops.features.real import Features
 from elmgen.ops.scale.affine import Output, Scale
-from elmgen.ops.scale.fixed import Admit, Quantize
+from elmgen.ops.scale.fixed import Clamp, Quantize
 from elmgen.ops.scale.real import Normalize
 from elmgen.ops.terms.op import IntTerms, Terms
 
 __all__ = [
-    "Admit",
+    "Clamp",
     "Dense",
     "Distance",
     "Features",

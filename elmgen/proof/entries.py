@@ -37,7 +37,7 @@ def stages(model: Model, program: Program) -> list[Stage]:
     real, fixed = {"predict": _values}, {"predict_fixed": _values}
     if model.schema.classes:
         real["classify"] = fixed["classify_fixed"] = _class_index
-        real["predict_proba"] = lambda result: softmax(result.values, model.sharpness)
+        real["predict_proba"] = lambda result: softmax(result.values, model.inverse_temperature)
     found = [Stage(program, "real", dict(real))]
     if isinstance(program.ops[0], Quantize):
         found.append(Stage(program[1:-1], "fixed", dict(fixed)))

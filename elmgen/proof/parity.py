@@ -7,7 +7,7 @@ import numpy as np
 from elmgen.arrays import Array, spread
 from elmgen.ir import Program, Result
 from elmgen.model.model import Model
-from elmgen.ops import Admit
+from elmgen.ops import Clamp
 from elmgen.proof.entries import Stage, c_function, effort, first_difference, stages
 from elmgen.proof.machine import Machine
 from elmgen.proof.probes import integer_probes, real_probes, supported_range
@@ -55,7 +55,7 @@ class Parity:
         base = sample[rng.integers(len(sample), size=_SCATTERED_ROWS)]
         scattered = scattered_rows(base, *supported_range(program, schema), rng)
         self._trials = {"real": _Trial.of(ordinary, scattered, real_probes(program, schema, base, rng))}
-        if isinstance(admit := program.ops[1], Admit):
+        if isinstance(admit := program.ops[1], Clamp):
             quantized, base = (program[:1].run(rows).values for rows in (ordinary.values, base))
             scattered = scattered_rows(base, admit.low, admit.high + 1, rng).clip(admit.low, admit.high)
             probes = integer_probes(admit, schema, base, rng)

@@ -7,7 +7,7 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.ir import Program
-from elmgen.ops import Admit, Normalize, Quantize, Scale
+from elmgen.ops import Clamp, Normalize, Quantize, Scale
 from elmgen.ops.scale.real import SUPPORTED
 from elmgen.proof.rows import Rows
 from elmgen.schema import Schema
@@ -35,7 +35,7 @@ def real_probes(program: Program, schema: Schema, base: Array, rng: np.random.Ge
         return _probes(levels, schema, base.astype(real.dtype), rng)
 
 
-def integer_probes(admit: Admit, schema: Schema, base: Array, rng: np.random.Generator) -> Rows:
+def integer_probes(admit: Clamp, schema: Schema, base: Array, rng: np.random.Generator) -> Rows:
     """The edges of each range and of `elm_input_t`, any value of which is legal."""
     held = np.iinfo(base.dtype)
     levels = {_LOWEST: admit.low, _HIGHEST: admit.high, "zero": 0}
@@ -73,7 +73,7 @@ def _edges(program: Program) -> Iterator[tuple[str, Array]]:
         steps[_HIGHEST, _ABOVE] = lambda scaled: scaled >= SUPPORTED
         steps[_sides("the lower clamp")] = lambda scaled: scaled > -first.reach
         steps[_sides("the upper clamp")] = lambda scaled: scaled >= first.reach
-    elif isinstance(first, Quantize) and isinstance(second, Admit):
+    elif isinstance(first, Quantize) and isinstance(second, Clamp):
         low, high = second.low - first.base, second.high - first.base
         levels = {
             (_BELOW, _LOWEST): low,

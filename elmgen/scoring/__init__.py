@@ -1,1 +1,1 @@
-"""Running models over data sets: scores, drift, predictions, and training with an honest score."""
+"""Running a trained model over data sets: scores, drift and predictions."""

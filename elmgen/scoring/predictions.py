@@ -82,7 +82,7 @@ def _answers(
     codes[invalid], values[invalid] = INVALID_INPUT, 0
     columns = [model.answers(values).tolist()] if schema.classes else values.T.tolist()
     if probabilities:
-        columns += softmax(values, model.sharpness).T.tolist()
+        columns += softmax(values, model.inverse_temperature).T.tolist()
     if threshold is not None:
         scores = model.novelty(rows, precision or "double")
         columns += [scores.tolist(), (scores > threshold).astype(int).tolist()]

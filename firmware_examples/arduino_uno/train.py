@@ -18,6 +18,6 @@ colours = rng.choice(list(REFLECTED), 1500)
 light = rng.uniform(500, 1000, (len(colours), 1)) * [REFLECTED[colour] for colour in colours]
 counts = np.clip(light + rng.normal(60, 15, light.shape), 0, 1023).astype(np.int16)
 
-learner = ELM(n_hidden=32).fit_dataset(Dataset.from_arrays(counts, colours, names=["red", "green", "blue"]))
+learner = ELM(n_hidden=32).fit(Dataset.from_arrays(counts, colours, names=["red", "green", "blue"]))
 print(learner.summary())
 learner.save("model.npz")

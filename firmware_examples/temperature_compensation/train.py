@@ -12,6 +12,6 @@ bridge = 300 + 2.5 * warmth + 0.02 * warmth**2 + 0.03 * pascals * (1 - 0.002 * w
 diode = 2000 - 12 * warmth
 counts = np.rint(np.column_stack([bridge, diode]) + rng.normal(0, 0.5, (2000, 2))).astype(np.int16)
 
-learner = Linear(degree=3).fit_dataset(Dataset.from_arrays(counts, pascals, names=["bridge", "diode"]))
+learner = Linear(degree=3).fit(Dataset.from_arrays(counts, pascals, names=["bridge", "diode"]))
 print(learner.summary())
 learner.save("model.npz")

@@ -145,7 +145,7 @@ def test_trouble_from_outside_gets_one_message(monkeypatch, error, status, messa
     def fail(*_):
         raise error
 
-    monkeypatch.setattr(elmgen.ELM, "fit_dataset", fail)
+    monkeypatch.setattr(elmgen.ELM, "fit", fail)
     assert message in run("train life.csv --model elm", status).stderr
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from elmgen.proof import verification
-from elmgen.search import auto
+from elmgen.training.search import auto
 from tests.firmware.tools import ROOT, run
 from tests.random_builds import few_rows
 from tests.random_models import STRICT

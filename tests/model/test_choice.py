@@ -6,8 +6,8 @@ import pytest
 from elmgen import ELM, Linear, from_sklearn, window_data
 from elmgen.data.dataset import Dataset
 from elmgen.ir import PRECISIONS, Program
-from elmgen.learners.seen import Seen
 from elmgen.ops import Dense
+from elmgen.training.reservoir import Reservoir
 from tests.random_models import shaped_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::elmgen.ElmgenWarning")
@@ -59,7 +59,7 @@ def imbalance(rng, n_rows, n_faults):
 def test_a_rare_class_keeps_its_recall(n_rows, n_faults, batches, step):
     rng = np.random.default_rng(0)
     parts = zip(*(np.array_split(each, batches) for each in imbalance(rng, n_rows, n_faults)), strict=True)
-    first, *rest = (Seen.of(Dataset.from_arrays(X, y, classes=[0, 1])) for X, y in parts)
+    first, *rest = (Reservoir.of(Dataset.from_arrays(X, y, classes=[0, 1])) for X, y in parts)
     seen = sum(rest, first)
     assert seen.calibration.with_rare()[1].sum() == n_faults
     assert seen.truth.mean() < 0.002
@@ -72,7 +72,7 @@ def test_a_rare_class_keeps_its_recall(n_rows, n_faults, batches, step):
 def test_the_windows_of_a_rare_class_are_measured():
     signals, labels = np.random.default_rng(0).normal(size=(30_000, 8, 1)), np.arange(30_000) % 6000 == 7
     data = window_data(signals, labels.astype(int), 8, window_features="rms")
-    front = Linear().fit_dataset(data.train)._seen.schema.front
+    front = Linear().fit(data.train)._reservoir.schema.front
     assert front.rare[1].tolist() == [1] * 5
 
 

@@ -103,8 +103,8 @@ def test_by_time_the_latest_rows_are_scored():
 
 @pytest.mark.parametrize(("settings", "fits"), [({}, 1), ({"keep": 5}, 2)])
 def test_a_big_fit_is_repeated_only_if_its_own_score_is_flattered(monkeypatch, settings, fits):
-    calls, fit = [], ELM.fit_dataset
-    monkeypatch.setattr(ELM, "fit_dataset", lambda self, data: calls.append(data) or fit(self, data))
+    calls, fit = [], ELM.fit
+    monkeypatch.setattr(ELM, "fit", lambda self, data: calls.append(data) or fit(self, data))
     big = RNG.normal(size=(20_000, 2))
     held_out = train(rows(big, big[:, 0] > 0), ELM(n_hidden=16, **settings)).report["held_out"]
     assert len(calls) == fits and np.trace(held_out["confusion"]) > 0.9 * held_out["rows"]

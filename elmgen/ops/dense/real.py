@@ -6,7 +6,7 @@ import numpy as np
 
 from elmgen.arrays import Array, matmul
 from elmgen.errors import ElmgenError
-from elmgen.ir import Affine, Layer, Op, Precision, Quantizing, Role, Value
+from elmgen.ir import ACTIVATIONS, Affine, Layer, Op, Precision, Quantizing, Role, Value
 from elmgen.ops.dense.rounding import Rounder
 from elmgen.ops.dense.scales import LayerFit, activation_bits
 
@@ -19,6 +19,12 @@ class Dense(Layer):
         super().__post_init__()
         self.require(self.weights.dtype.kind == "f" and np.isfinite(self.weights).all(), "finite weights")
         self.require_vectors(self.n_outputs, "f", self.bias)
+
+    @staticmethod
+    def example(rng: np.random.Generator, n_inputs: int) -> Op:
+        width, activations = int(rng.integers(1, 20)), list(ACTIVATIONS.values())
+        activation = activations[rng.integers(len(activations))]
+        return Dense(rng.normal(size=(width, n_inputs)), rng.normal(size=width), activation)
 
     @property
     def lanes(self) -> int:

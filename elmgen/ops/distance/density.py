@@ -103,18 +103,18 @@ class _Frame:
                 along = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
                 halves[inside] += along > np.median(along)
         for _ in range(_ROUNDS):
-            handicaps, whitening = self._gaussians(self._groups(halves))
+            log_priors, whitening = self._gaussians(self._groups(halves))
             whitened = self.points @ whitening[:, :, 1:].swapaxes(1, 2) + whitening[:, None, :, 0]
-            halves = (np.einsum("krd,krd->kr", whitened, whitened) + handicaps[:, None]).argmin(axis=0)
+            halves = (np.einsum("krd,krd->kr", whitened, whitened) + log_priors[:, None]).argmin(axis=0)
         return halves
 
     def density(self, members: Array) -> Density:
         # A row with few repeats may pass unnoticed among all the rows, but not in a cluster of its own.
         groups = (distinct_rows(points, scaled=True) for points in self._groups(members))
         large = [points for points in groups if len(points) >= self._fewest]
-        handicaps, whitening = self._gaussians(large or [self.points])
-        distance = replace(self._empty, handicaps=handicaps - handicaps.min(), whitening=whitening)
-        return Density(distance, float(handicaps.min() + self._level))
+        log_priors, whitening = self._gaussians(large or [self.points])
+        distance = replace(self._empty, log_priors=log_priors - log_priors.min(), whitening=whitening)
+        return Density(distance, float(log_priors.min() + self._level))
 
     def _groups(self, members: Array) -> list[Array]:
         """The points of each cluster that has enough."""
@@ -122,8 +122,8 @@ class _Frame:
         return [self.points[members == cluster] for cluster in large] or [self.points]
 
     def _gaussians(self, groups: Iterable[Array]) -> tuple[Array, Array]:
-        """The handicap and the whitening of each."""
-        handicaps, whitening = [], []
+        """The log prior and the whitening of each."""
+        log_priors, whitening = [], []
         for points in groups:
             (count, size), mean = points.shape, points.mean(axis=0)
             covariance = (points - mean).T @ (points - mean) / count
@@ -131,9 +131,9 @@ class _Frame:
             # With few rows for its dimensions, a covariance is too thin in some directions.
             doubt = _LEAST_VARIANCE + covariance.diagonal() * (size / (count + size)) ** 2
             inverse = np.tril(np.linalg.inv(np.linalg.cholesky(covariance + np.diag(doubt))))
-            handicaps.append(-2 * (np.log(inverse.diagonal()).sum() + np.log(count / len(self.points))))
+            log_priors.append(-2 * (np.log(inverse.diagonal()).sum() + np.log(count / len(self.points))))
             whitening.append(np.column_stack([-inverse @ mean, inverse]))
-        return np.array(handicaps), np.array(whitening)
+        return np.array(log_priors), np.array(whitening)
 
 
 def _leading_directions(scaled: Array, count: int) -> Array:

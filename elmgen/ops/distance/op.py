@@ -19,7 +19,7 @@ _LARGEST_WEIGHT = 1e5
 
 @dataclass(frozen=True, eq=False)
 class Distance(Op):
-    """The squared Mahalanobis distance to the nearest of a few clusters, plus that cluster's handicap.
+    """The squared Mahalanobis distance to the nearest of a few clusters, plus that cluster's log prior.
 
     The inputs are scaled to (x - offset) * gain. If `basis` has columns, the clusters lie in their span,
     and the squared length of what it leaves out is added, times `outside`.
@@ -31,7 +31,8 @@ class Distance(Op):
     """Inputs × dimensions."""
     outside: Array
     """One weight."""
-    handicaps: Array
+    log_priors: Array
+    """-2 log of each cluster's share and peak density, so that a wide or rare one counts as farther."""
     whitening: Array
     """Clusters × dimensions × (1 + dimensions): a bias, then a lower triangle."""
 
@@ -39,15 +40,24 @@ class Distance(Op):
         self.require_vectors(self.n_inputs, "f", self.offset, self.gain)
         self.require_vectors(1, "f", self.outside)
         self.require(self.basis.ndim == 2 and len(self.basis) == self.n_inputs, "a basis for its inputs")
-        self.require(self.handicaps.ndim == 1 and len(self.handicaps), "at least one cluster")
-        shape = (len(self.handicaps), self.dimensions, 1 + self.dimensions)
+        self.require(self.log_priors.ndim == 1 and len(self.log_priors), "at least one cluster")
+        shape = (len(self.log_priors), self.dimensions, 1 + self.dimensions)
         self.require(self.whitening.shape == shape and shape[1] <= MOST_DIMENSIONS, "a whitening for each")
-        weights = (self.outside, self.handicaps, self.whitening)
+        weights = (self.outside, self.log_priors, self.whitening)
         self.require(all(np.abs(part).max() < _LARGEST_WEIGHT for part in weights), "moderate weights")
         self.require(np.abs(self.basis).max(initial=0) <= 1.001, "a basis of unit vectors")
         self.require(len({part.dtype for part in vars(self).values()}) == 1, "values of one type")
         self.require(self.gain.min() > 0, "positive gains")
-        self.require(min(self.outside.min(), self.handicaps.min()) >= 0, "no negative distance")
+        self.require(min(self.outside.min(), self.log_priors.min()) >= 0, "no negative distance")
+
+    @staticmethod
+    def example(rng: np.random.Generator, n_inputs: int) -> Op:
+        basis = np.linalg.qr(rng.normal(size=(n_inputs, n_inputs)))[0][:, : rng.integers(n_inputs)]
+        size = basis.shape[1] or n_inputs
+        whitening = rng.normal(size=(3, size, size + 1)) * np.tri(size, size + 1, 1)
+        return Distance(
+            rng.normal(size=n_inputs), np.ones(n_inputs), basis, np.ones(1), rng.random(3), whitening
+        )
 
     @property
     def n_inputs(self) -> int:
@@ -76,7 +86,7 @@ class Distance(Op):
         whitened = np.repeat(self.whitening[:, :, :1], len(x), axis=2)
         for j, value in enumerate(point):
             whitened[:, j:] += self.whitening[:, j:, 1 + j, None] * value
-        sums = np.repeat(self.handicaps[:, None], len(x), axis=1)
+        sums = np.repeat(self.log_priors[:, None], len(x), axis=1)
         for value in whitened.swapaxes(0, 1):
             sums += value * value
         return np.asarray(sums.min(axis=0) + np.maximum(rest, 0) * self.outside)[:, None]
@@ -89,7 +99,7 @@ class Distance(Op):
         self.require_type(x, self.gain.dtype)
         length = REACH * np.sqrt(self.n_inputs)
         whitened = np.abs(self.whitening.astype(float)).sum(axis=2) * length
-        nearest = np.square(whitened).sum(axis=1).max() + self.handicaps.max()
+        nearest = np.square(whitened).sum(axis=1).max() + self.log_priors.max()
         return Value(Role.ACTIVATIONS, x.dtype, nearest + self.outside * length**2)
 
     def substituted(self, change: Affine, rest: list[Op]) -> list[Op]:

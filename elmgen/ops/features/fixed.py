@@ -40,7 +40,7 @@ _EXP2_SERIES = (442, 1706, 7910, 22709)
 
 @dataclass(frozen=True, eq=False)
 class IntFeatures(WindowOp):
-    """Of what `Admit` gives. Each value becomes an activation: ((value - low) << lift) * gain >> 32.
+    """Of what `Clamp` gives. Each value becomes an activation: ((value - low) << lift) * gain >> 32.
 
     Values outside `low` to `low + span` are clamped, and flagged.
     """

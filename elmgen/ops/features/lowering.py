@@ -29,7 +29,7 @@ from elmgen.ops.features.real import (
     Features,
     WindowOp,
 )
-from elmgen.ops.scale.fixed import Admit, Quantize, integer_inputs
+from elmgen.ops.scale.fixed import Clamp, Quantize, integer_inputs
 from elmgen.ops.scale.real import Normalize
 from elmgen.ops.terms.op import Terms
 from elmgen.schema import Schema
@@ -149,7 +149,7 @@ def with_integer_front(body: Program, double: Program, schema: Schema) -> Progra
     (scaling, features), (quantize, _, *layers) = double.front, body.ops
     assert isinstance(scaling, Normalize) and isinstance(features, Features)
     assert isinstance(quantize, Quantize)
-    first, admit, step, base = _sample_stages(schema)
+    first, clamp, step, base = _sample_stages(schema)
     # What one step of each channel's activations, and their zero, are to the float64 features.
     starts = [features.columns(channel).start for channel in range(features.n_channels)]
     step, base = (step * scaling.gain)[starts], ((base - scaling.offset) * scaling.gain)[starts]
@@ -165,20 +165,20 @@ def with_integer_front(body: Program, double: Program, schema: Schema) -> Progra
     zero = np.select([kind == MEAN, kind >= FIRST_BAND], [base[channel], band_zero[channel]], 0.0)
     floor = _whole((np.log2(LEAST_ENERGY) - band_zero) * 2.0**LOG_BITS)
     scales = _activation_scales(unit * quantize.gain, (quantize.offset - zero) / unit, 2**quantize.bits)
-    return Program((first, admit, IntFeatures(**features.shared_fields, floor=floor, **scales), *layers))
+    return Program((first, clamp, IntFeatures(**features.shared_fields, floor=floor, **scales), *layers))
 
 
-def _sample_stages(schema: Schema) -> tuple[Quantize, Admit, Array, Array]:
+def _sample_stages(schema: Schema) -> tuple[Quantize, Clamp, Array, Array]:
     """The way in, and the step and base of its activations in the user's units."""
     ranges = sample_ranges(schema)
-    quantize, admit, meaning = integer_inputs(ranges, schema.integer_type, MAX_BITS, fill_range=False)
+    quantize, clamp, meaning = integer_inputs(ranges, schema.integer_type, MAX_BITS, fill_range=False)
     if not schema.integer_type:
-        return quantize, admit, *meaning
+        return quantize, clamp, *meaning
     # Each window is scaled anyway, so the integers stay as they are unless they need all 16 bits.
-    wide = admit.high - admit.low >= 2**MAX_BITS
+    wide = clamp.high - clamp.low >= 2**MAX_BITS
     shift = int(wide.any())
-    admit = replace(admit, gain=np.where(wide, 1, 1 << shift), shift=shift)
-    return quantize, admit, 1.0 + wide, admit.low + wide / 2
+    clamp = replace(clamp, gain=np.where(wide, 1, 1 << shift), shift=shift)
+    return quantize, clamp, 1.0 + wide, clamp.low + wide / 2
 
 
 def _activation_scales(gain: Array, origin: Array, levels: int) -> dict[str, Any]:

@@ -19,7 +19,7 @@ _SAFE = {"float32": 1e15, "float64": 1e100}
 
 
 def to_learning(
-    prior: ReadoutPrior, program: Program, precision: str, sharpness: float, name: str
+    prior: ReadoutPrior, program: Program, precision: str, inverse_temperature: float, name: str
 ) -> Learning:
     """`name` identifies the model. A fixed-point program learns in float, over its integer activations."""
     real = program.real
@@ -42,7 +42,7 @@ def to_learning(
     identity = zlib.crc32(f"{name} {precision}".encode() + trained.astype(real.newbyteorder("<")).tobytes())
     reach = real.type(np.ldexp(_REACH, np.frexp(max(np.sqrt(squares.max()), 1))[1]))
     limits = prior.target_limits.astype(real)
-    logits = (sharpness if prior.logit_gap else None, prior.logit_gap)
+    logits = (inverse_temperature if prior.logit_gap else None, prior.logit_gap)
     return Learning(program, trained, prior.n_rows, reach, limits, *logits, identity)
 
 

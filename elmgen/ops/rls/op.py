@@ -45,7 +45,7 @@ class Learning:
     """The readout's inputs are limited to this magnitude, so that a wild input cannot overflow."""
     limits: Array
     """The lowest and highest value of each target that is believed. A classifier has none."""
-    sharpness: float | None
+    inverse_temperature: float | None
     """Set for a classifier whose scores are logits, and not a least-squares fit to indicators."""
     logit_gap: float
     """By how much its best score usually leads."""
@@ -80,7 +80,7 @@ class Learning:
         The least is a Newton step under Böhning's bound on the curvature of the cross-entropy. A confident
         model needs more: as for indicators, the usual lead of the best class.
         """
-        return self.real(max(2 / (self.sharpness or 1), self.logit_gap))
+        return self.real(max(2 / (self.inverse_temperature or 1), self.logit_gap))
 
     @cached_property
     def layout(self) -> np.dtype[np.void]:
@@ -112,8 +112,8 @@ class Learning:
         if status:
             return state, INVALID_INPUT if status & INVALID_INPUT else status
         errors = targets - outputs[0]
-        if self.sharpness:
-            errors = (targets - softmax(outputs, self.sharpness)[0]) * self.logit_step
+        if self.inverse_temperature:
+            errors = (targets - softmax(outputs, self.inverse_temperature)[0]) * self.logit_step
         one, n = self.real(1), self.n_weights
         correction, factor, (forgetting, prior_rows) = state.correction, state.factor.copy(), state.settings
         kept = max(forgetting, self.fastest_forgetting)

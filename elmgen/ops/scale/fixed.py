@@ -48,7 +48,7 @@ class Quantize(Scale):
 
 
 @dataclass(frozen=True, eq=False)
-class Admit(Op):
+class Clamp(Op):
     """`elm_input_t` to activations: (clamp(q, low, high) - low) * gain >> shift."""
 
     low: Array
@@ -83,7 +83,7 @@ class Admit(Op):
 
 def integer_inputs(
     ranges: Ranges, integer_type: str | None, bits: int, fill_range: bool
-) -> tuple[Quantize, Admit, Affine]:
+) -> tuple[Quantize, Clamp, Affine]:
     """The two operations, and what their `bits`-bit activations mean in the user's units.
 
     `fill_range` stretches small integers over all the bits, as products need.
@@ -98,14 +98,14 @@ def integer_inputs(
     gain = float32(top / (ranges.high + slack * coarse - offset))
     if gain.min() < np.finfo(np.float32).tiny:
         raise ElmgenError("an input's range is too wide for float; rescale the data, or use double")
-    admit = Admit(np.zeros(n, np.int64), np.full(n, top), np.ones(n, np.int64), 0)
+    clamp = Clamp(np.zeros(n, np.int64), np.full(n, top), np.ones(n, np.int64), 0)
     meaning = Affine(1 / gain.astype(float), offset.astype(float))
-    return Quantize(offset, gain, bits, 0, "int16"), admit, meaning
+    return Quantize(offset, gain, bits, 0, "int16"), clamp, meaning
 
 
 def _from_integers(
     ranges: Ranges, integer_type: str, bits: int, fill_range: bool
-) -> tuple[Quantize, Admit, Affine]:
+) -> tuple[Quantize, Clamp, Affine]:
     held, n, top = np.iinfo(integer_type), len(ranges.low), 2**bits - 1
     quantize = Quantize(
         np.full(n, held.min, np.float32), np.ones(n, np.float32), held.bits, held.min, integer_type
@@ -120,4 +120,4 @@ def _from_integers(
         gain = np.where(span > top, (top << shift) // span, top // span << shift)
     step = 2.0**shift / gain
     dropped = np.where(span > top, step / 2, 0)
-    return quantize, Admit(low, high, gain, shift), Affine(step, low + dropped)
+    return quantize, Clamp(low, high, gain, shift), Affine(step, low + dropped)

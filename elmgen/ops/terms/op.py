@@ -64,6 +64,10 @@ class Terms(Op):
         factor = np.array([monomial[-1] for monomial in monomials], np.int64)
         return Terms(width, parent, factor, source, index - 0.5, index + 0.5)
 
+    @staticmethod
+    def example(rng: np.random.Generator, n_inputs: int) -> Op:
+        return Terms.of(n_inputs, monomials_up_to(int(rng.integers(1, 4)), range(1, n_inputs)), {0: 2})
+
     @property
     def n_inputs(self) -> int:
         return self.width

@@ -1,1 +1,0 @@
-"""From labelled rows to a float64 program."""

@@ -1,5 +1,0 @@
-"""Linear and polynomial models."""
-
-from elmgen.learners.linear.estimator import Linear
-
-__all__ = ["Linear"]

@@ -1,0 +1,1 @@
+"""From labelled rows to a float64 program: the learners, the search, and `train`, which scores them."""

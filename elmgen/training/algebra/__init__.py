@@ -1,0 +1,1 @@
+"""Gram matrices, ridge solves and principal components."""

@@ -1,0 +1,49 @@
+"""Which models a search tries, and in what order."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from elmgen.training.search.choice import LINEAR, Candidate, choose
+from elmgen.training.search.closed_form import polynomials, selected_elms
+from elmgen.training.search.pricing import Pricer
+from elmgen.training.search.problem import Problem
+from elmgen.training.search.refinement import Refinery
+
+_LEAST_INPUT_SHARE = 0.1
+
+
+class Families(NamedTuple):
+    closed_form: bool
+    elm_only: bool
+
+
+def candidates(problem: Problem, pricer: Pricer, families: Families) -> Iterator[Candidate]:
+    """From the simplest on, until one is exact or none that is left could win."""
+    tried: list[Candidate] = []
+    for candidate in _in_order(problem, pricer, families, tried):
+        tried.append(candidate)
+        yield candidate
+        if candidate.is_exact and candidate.price.fits:
+            return
+
+
+def _in_order(
+    problem: Problem, pricer: Pricer, families: Families, tried: Sequence[Candidate]
+) -> Iterator[Candidate]:
+    if not families.elm_only:
+        yield from polynomials(problem, pricer)
+    yield from selected_elms(problem, pricer, thorough=families.closed_form)
+    if families.closed_form or not any(each.price.fits for each in tried):
+        return
+    budget, linear = pricer.limits.budget, tried[0].price.cost
+    skipping_counts = budget.keys() <= {"mean_cycles", "ram"}
+    share = max(_LEAST_INPUT_SHARE, linear.mean_cycles / linear.worst_cycles) if skipping_counts else 1
+    refinery = Refinery(problem, pricer, share)
+    if problem.classify:
+        yield refinery.softmax_linear()
+    yield refinery.teacher()
+    leader = choose(tried, bool(budget), problem.held)
+    if leader.kind == LINEAR and leader.price.fits:
+        return  # no student would beat it where the teacher does not
+    yield from refinery.two_layers()
+    yield from refinery.one_layer()

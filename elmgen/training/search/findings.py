@@ -1,0 +1,48 @@
+"""The figures of a search, as JSON holds them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from elmgen.model.model import Model
+from elmgen.scoring.metrics import scores
+from elmgen.training.search.choice import Candidate, frontier
+from elmgen.training.search.limits import Limits, Price
+from elmgen.training.search.problem import Problem
+
+
+def findings(
+    problem: Problem, limits: Limits, tried: Sequence[Candidate], chosen: Candidate, model: Model
+) -> dict[str, Any]:
+    shown = {*frontier(tried), *frontier([each for each in tried if each.price.fits]), chosen}
+    built = limits.build(model)
+    return {
+        "target": limits.target.name,
+        "budget": dict(limits.budget),
+        "unit": built.count_unit,
+        "function": built.function(built.entry),
+        "method": problem.validation.method,
+        "rows": problem.held.n_rows,
+        "tried": len(tried),
+        "model": {"kind": chosen.kind, **_figures(limits.price(model))},
+        "frontier": [
+            {"kind": each.kind, "score": _score(problem, each), "loss": each.loss, "chosen": each is chosen}
+            | _figures(each.price)
+            for each in sorted(tried, key=lambda each: each.price.cost.mean_cycles)
+            if each in shown
+        ],
+    }
+
+
+def standing_of(problem: Problem, tried: Sequence[Candidate]) -> str:
+    best = min((each for each in tried if each.price.fits), key=lambda each: each.loss, default=None)
+    return f"the best so far scores {_score(problem, best) or 0:.4f}" if best else "none fits yet"
+
+
+def _score(problem: Problem, candidate: Candidate) -> float | None:
+    found = scores(problem.held, problem.held.truth, candidate.verdict.predicted)
+    score: float | None = found["accuracy" if problem.classify else "r2"]
+    return score
+
+
+def _figures(price: Price) -> dict[str, Any]:
+    return {"shape": price.shape, "precision": price.precision, **price.cost._asdict(), "fits": price.fits}

@@ -1,0 +1,137 @@
+"""A budget on a chip, and whether the build that `elmgen build` would make keeps it."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from elmgen.arrays import Array
+from elmgen.codegen.estimate import Cost
+from elmgen.errors import ElmgenError, note, quietly, warn
+from elmgen.model.budget import Budget, as_options
+from elmgen.model.build import Build
+from elmgen.model.deadline import deadline, require_prices
+from elmgen.model.model import Model
+from elmgen.ops.rls.prior import is_narrow
+from elmgen.targets import Target, find_target
+from elmgen.units import parse_bytes, parse_count
+
+_REFERENCE = "cortex-m4"
+
+
+class Price(NamedTuple):
+    shape: str
+    """Such as 784-(32)-192-10, where a linear projection is in parentheses."""
+    weights: int
+    cost: Cost
+    precision: str
+    fits: bool
+
+
+@dataclass(frozen=True)
+class Limits:
+    """A chip, and what the model may use of it."""
+
+    target: Target
+    budget: Budget
+    learn: bool = False
+    novelty: bool = False
+    """With these, the build is priced as `elmgen build` makes it with the options of the same names."""
+
+    @staticmethod
+    def parsed(
+        target: str | Target | None = None,
+        max_flash: int | str | None = None,
+        max_ram: int | str | None = None,
+        max_cycles: int | str | None = None,
+        max_mean_cycles: int | str | None = None,
+        max_latency: float | str | None = None,
+        learn: bool = False,
+        novelty: bool = False,
+    ) -> "Limits":
+        given = {
+            "flash": (max_flash, parse_bytes),
+            "ram": (max_ram, parse_bytes),
+            "worst_cycles": (max_cycles, parse_count),
+            "mean_cycles": (max_mean_cycles, parse_count),
+        }
+        budget = {name: parse(value) for name, (value, parse) in given.items() if value is not None}
+        if target is None and (budget or max_latency is not None):
+            raise ElmgenError("a budget needs a --target to be counted on; `elmgen targets` lists them")
+        chip = find_target(target or _REFERENCE)
+        if budget:
+            require_prices(chip)
+        if (cycles := deadline(chip, max_cycles, max_latency)) is not None:
+            budget["worst_cycles"] = cycles
+        return Limits(chip, budget, learn, novelty)
+
+    def imposed(self, model: Model) -> Model:
+        """The model, remembering the budget."""
+        return replace(model, budgets={self.target.name: self.budget}) if self.budget else model
+
+    def build(self, model: Model) -> Build:
+        learn = self.learn and is_narrow(model.program)
+        with quietly():
+            return self.imposed(model).generate(
+                self.target, check_fit=False, learn=learn, novelty=self.novelty
+            )
+
+    def price(self, model: Model) -> Price:
+        built = self.build(model)
+        *inner, readout = model.program.layers
+        widths = (
+            f"({layer.n_outputs})" if layer.activation.is_linear else f"{layer.n_outputs}" for layer in inner
+        )
+        shape = "-".join([str(model.program.body.n_inputs), *widths, str(readout.n_outputs)])
+        return Price(
+            shape,
+            model.program.n_parameters,
+            built.cost,
+            built.precision,
+            built.options.learn == self.learn and not (built.over_budget() or built.shortfall()),
+        )
+
+    def overruns(self, model: Model, rows: Array | None = None) -> dict[str, int]:
+        """What `bench` measures past each limit, on its own rows or on these. Empty if it cannot run."""
+        if not self.budget:
+            return {}
+        from elmgen.proof.benchmark import bench
+        from elmgen.proof.tools import Fault, Unavailable
+
+        built, costs = self.build(model), []
+        options: dict[str, Any] = {"check_fit": False, "learn": built.options.learn, "novelty": self.novelty}
+        # The rows of a model of windows are its features, which the C does not take.
+        mean_counts = "mean_cycles" in self.budget and model.schema.window is None
+        try:
+            for data in (None, rows) if rows is not None and mean_counts else (None,):
+                with quietly():
+                    found = bench(model, self.target, built.precision, data=data, **options)
+                cost = found.entries[found.entry]
+                times = math.ceil(cost.mean), math.ceil(cost.worst)
+                costs.append(Cost(*times, cost.flash or 0, cost.total_ram))
+        except Unavailable:
+            note(
+                f"the budget rests on estimates, since `elmgen bench` cannot run for {self.target.name} here"
+            )
+        except Fault as fault:
+            warn(f"the budget rests on estimates, since `elmgen bench` failed: {fault}")
+        measured = {name: max((getattr(cost, name) for cost in costs), default=0) for name in self.budget}
+        return {name: need for name, need in measured.items() if need > self.budget[name]}
+
+    def complaint(self, model: Model, rows: Array | None = None) -> str:
+        """What a model that does not fit needs."""
+        built = self.build(model)
+        if built.options.learn != self.learn:
+            model.statistics.prior  # noqa: B018 - refuses, and names the cure
+        figures = [*built.over_budget().items(), *self.overruns(model, rows).items()]
+        if needs := dict(sorted(figures)):  # the larger of the two stays
+            return f"needs {as_options(needs)} on {self.target.name}"
+        return f"does not fit {self.target.name}: {built.shortfall()}"
+
+    def enforced(self, model: Model) -> Model:
+        """For a model whose shape the user fixed: it fits, or this fails."""
+        if not self.price(model).fits or self.overruns(model):
+            raise ElmgenError(
+                f"this model {self.complaint(model)}. Allow that, or leave out --model and its options "
+                "to search for one that fits"
+            )
+        return self.imposed(model)
