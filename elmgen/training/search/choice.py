@@ -72,7 +72,8 @@ def choose(
         slack = np.clip(noise, _NARROWEST_TIE * least, _WIDEST_TIE * least) + best.negligible
         if not held.split.is_independent:
             # What a model gains on a few of the blocks is unlikely to be there in later data.
-            slack = np.maximum(slack, np.minimum(_block_noise(differences, held.split.take(rows)), least))
+            errors, spare = standard_errors(differences, held.split.take(rows))
+            slack = np.maximum(slack, np.minimum(stdtrit(spare, 0.975) * errors, least))
         return min(within(slack), key=_simplicity)
     simplest = min(within(_BUDGETED_TIE * least + _NEGLIGIBLE_SQUARED_ERROR), key=_simplicity)
     if simplest.kind not in NETWORKS or best.kind not in NETWORKS:
@@ -90,14 +91,14 @@ def _wild_rows(losses: Array) -> Array:
     return np.asarray(usual > _WILD_LOSS * ordinary)
 
 
-def _block_noise(differences: Array, split: Split) -> Array:
-    """Half the 95% interval of each candidate's mean, where a block counts as one draw."""
-    assert split.blocks is not None
-    member = np.unique(split.blocks, return_inverse=True)[1]
-    sums = np.array([np.bincount(member, each - each.mean()) for each in differences])
-    spare = max(sums.shape[1] - 1, 1)
-    errors = np.sqrt(np.square(sums).sum(axis=1) * sums.shape[1] / spare) / len(member)
-    return np.asarray(stdtrit(spare, 0.975) * errors)
+def standard_errors(differences: Array, split: Split) -> tuple[Array, int]:
+    """Of the mean of each row of `differences`, and their degrees of freedom. A block counts as one draw."""
+    centred = differences - differences.mean(axis=1, keepdims=True)
+    if split.blocks is not None:
+        member = np.unique(split.blocks, return_inverse=True)[1]
+        centred = np.array([np.bincount(member, each) for each in centred])
+    spare = max(centred.shape[1] - 1, 1)
+    return np.sqrt(np.square(centred).sum(axis=1) * centred.shape[1] / spare) / differences.shape[1], spare
 
 
 def _simplicity(candidate: Candidate) -> tuple[bool, int, float]:

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from elmgen.arrays import Array
+from elmgen.data.split import Split
 from elmgen.training.random_layer import stream
+from elmgen.training.search.choice import standard_errors
 from elmgen.training.search.net import REAL, Net
 from elmgen.training.search.optimiser import Penalty
 from elmgen.training.search.problem import validation_of
@@ -25,10 +27,12 @@ class _TrialFit(NamedTuple):
     penalty: Penalty
     net: Net
     losses: Array
+    split: Split
 
-    def beats(self, other: "_TrialFit", standard_errors: float = 0) -> bool:
+    def beats(self, other: "_TrialFit", errors: float = 0) -> bool:
+        """By that many standard errors."""
         lead = other.losses - self.losses
-        return bool(lead.mean() > standard_errors * lead.std() / np.sqrt(len(lead)))
+        return bool(lead.mean() > errors * standard_errors(lead[None], self.split)[0][0])
 
 
 def tuned(trainer: Trainer, own: Array, name: str) -> tuple[Array, Penalty]:
@@ -42,7 +46,8 @@ def tuned(trainer: Trainer, own: Array, name: str) -> tuple[Array, Penalty]:
         net = trainer.fresh([max(_NARROWEST, trainer.width // 2)] * 2, rng)
         net = trainer.train(net, real.scaled(gains), _STEPS, penalty, RATE, rng).after(gains)
         outputs = problem.in_user_units(net.outputs(problem.rows[checked]))
-        return _TrialFit(gains, penalty, net, problem.judge(outputs, problem.data.truth[checked]).losses)
+        losses = problem.judge(outputs, problem.data.truth[checked]).losses
+        return _TrialFit(gains, penalty, net, losses, problem.data.split.take(checked))
 
     def walk(start: _TrialFit, part: str, values: Sequence[float], leniency: float = 0) -> _TrialFit:
         """Go on until the best so far beats a step, by `leniency` standard errors."""
@@ -61,7 +66,7 @@ def tuned(trainer: Trainer, own: Array, name: str) -> tuple[Array, Penalty]:
         slopes = best.net.sensitivities(rows, problem.classify, stream(problem.seed, "focus"))[0]
         use = np.square(slopes).mean(axis=0) + REAL(1e-20)
         focused = trial_fit(np.maximum(np.sqrt(use / use.mean()), _LEAST_GAIN), best.penalty)
-        if not focused.beats(best, standard_errors=1):
+        if not focused.beats(best, errors=1):
             break
         best = focused
     # Noise widens the margins between classes, which pays on rows that are less alike than these.
