@@ -15,7 +15,7 @@ _CHANCE = 1e-3
 _LEAST_SHARE = 0.05  # of the probes: fewer gaps than this are luck
 _NEGLIGIBLE_SHARE = 0.005  # of many rows: so few duplicates are not worth a pass over all
 _NEIGHBOURS, _FAR_NEIGHBOUR = 8, 63
-_MIXED = 1 / 3  # of the pairs in a cluster: more than a few merged specimens would give
+_SAME_LABEL, _ALIKE_LABELS = 0.1, 0.8  # shares of the difference between any two rows
 _MOST_LEVELS = 32
 _FEW_READINGS, _LARGEST_SHARE, _COMMON_SHARE = 10, 0.2, 0.02
 
@@ -42,8 +42,8 @@ def first_readings(data: Dataset, most: float, in_blocks: bool) -> Array | None:
         points = np.concatenate([project(rows)[:, : None if radius else 1] for rows, _ in data.blocks(step)])
     _, distinct, specimen = np.unique(points[:, 0], return_index=True, return_inverse=True)
     if radius:
-        linked, nearest = _linked(points[distinct], radius)
-        if linked.max() + 1 < len(linked) and _are_one_specimen(linked, nearest, data.truth[distinct]):
+        linked = _linked(points[distinct], radius)
+        if _are_readings(linked, data.subset(distinct)):
             specimen = linked[specimen]
     first = np.unique(specimen, return_index=True)[1][specimen]
     return np.where(_recurs(specimen, data, most), np.arange(data.n_rows), first)
@@ -97,34 +97,34 @@ def _radius(points: Array) -> float:
     return float(np.median(np.sqrt(inner * outer)))
 
 
-def _linked(points: Array, radius: float) -> tuple[Array, Array]:
-    """A number that points share along any chain of steps within `radius`, and each one's nearest in it."""
+def _linked(points: Array, radius: float) -> Array:
+    """A number that points share along any chain of steps within `radius`."""
     from scipy.sparse import coo_array, csgraph
     from scipy.spatial import KDTree
 
     neighbours = KDTree(points).query(points, _NEIGHBOURS, eps=1, distance_upper_bound=radius * 2)
     rows, ranks = np.nonzero(neighbours[0] <= radius)
     links = coo_array((np.ones(len(rows), bool), (rows, neighbours[1][rows, ranks])), (len(points),) * 2)
-    nearest = np.where(neighbours[0][:, 1] <= radius, neighbours[1][:, 1], np.arange(len(points)))
-    return csgraph.connected_components(links, directed=False)[1], nearest
+    return np.asarray(csgraph.connected_components(links, directed=False)[1])
 
 
-def _are_one_specimen(cluster: Array, nearest: Array, truth: Array) -> bool:
-    """Not if the labels follow the small differences within a cluster, which are then no noise of reading."""
-    sizes = np.bincount(cluster)[cluster]
-    shuffled = np.random.default_rng(0).permutation(len(cluster))
-    members = shuffled[np.argsort(cluster[shuffled], kind="stable")]
-    pairs = cluster[members[1:]] == cluster[members[:-1]]
-
-    mates, others = members[1:][pairs], members[:-1][pairs]
-    close, closest = np.flatnonzero(sizes > 1), nearest[sizes > 1]
-    if truth.ndim == 1:
-        of_any = np.mean(truth[mates] != truth[others])
-        return bool(of_any < _MIXED or 2 * np.mean(truth[close] != truth[closest]) > of_any)
-    of_any, of_nearest = (
-        np.median(np.abs(truth[a] - truth[b]), axis=0) for a, b in ((mates, others), (close, closest))
+def _are_readings(cluster: Array, data: Dataset) -> bool:
+    """Not if the rows of a cluster share no label, or have one input stepped on purpose and the rest held."""
+    rng = np.random.default_rng(0)
+    order = np.lexsort((rng.random(len(cluster)), cluster))
+    pairs = np.flatnonzero(np.diff(cluster[order]) == 0)
+    if not len(pairs):
+        return False
+    first, second = (order[pairs[spread(len(pairs), _PROBES * 8)] + step] for step in (0, 1))
+    labels, others = data.truth[first], rng.permutation(data.truth[second])
+    within, between = (
+        np.mean(labels != each) if data.classes else np.median(np.abs(labels - each), axis=0)
+        for each in (data.truth[second], others)
     )
-    return bool(np.all((of_nearest == 0) | (2 * of_nearest >= of_any)))
+    if np.all(within <= _SAME_LABEL * between):
+        return True
+    stepped = np.median(np.mean(data.rows(first) != data.rows(second), axis=1)) < 0.5
+    return not stepped and bool(np.all(within < _ALIKE_LABELS * between))
 
 
 def _recurs(specimen: Array, data: Dataset, most: float) -> Array:

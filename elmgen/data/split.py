@@ -14,7 +14,7 @@ LEVELS = "whole levels of the target"
 _LATEST_SHARE = 0.2
 _PLENTIFUL_ROWS = 30_000  # from here on, a tenth of the rows is enough to hold out
 # What a steady comparison of models needs among the held-out rows.
-_ENOUGH_ROWS, _ENOUGH_BLOCKS, _ENOUGH_OF_A_CLASS = 1200, 100, 50
+_ENOUGH_ROWS, _ENOUGH_BLOCKS, _ENOUGH_OF_A_CLASS = 1200, 50, 50
 _MOST_BALANCED_BLOCKS = 1000
 _HARMLESS_SHARE = 0.05  # of the rows, which may have a duplicate without flattering leave-one-out
 

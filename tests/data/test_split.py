@@ -14,6 +14,7 @@ NOISE, ERROR = RNG.normal(size=(N, 3)), RNG.normal(size=N)
 SWEEP = np.linspace(0, 10, N)
 GRID = np.stack(np.meshgrid(range(2), range(25), range(30), indexing="ij"), axis=-1).reshape(N, 3) * 1.0
 CLASSES = np.arange(N) * 10 // N
+SHUFFLE = RNG.permutation(N)
 BITS = RNG.integers(2, size=(N, 3))
 LOG = drifting(N, 4)
 BY_FIRST = (NOISE + NOISE[:, :1])[NOISE[:, 0].argsort()]
@@ -41,6 +42,10 @@ INDEPENDENT = {
     "switches": (BITS, BITS.sum(axis=1) % 2),
     "tight classes": (BITS[:, :2] + 0.02 * NOISE[:, :2], BITS[:, :2].sum(axis=1) % 2),
     "small changes within regimes": (REGIMES, NOISE[:, 0]),
+    "an age stepped for each mix": (
+        np.c_[NOISE[np.arange(N) // 5], np.arange(N) % 5 + 99 * (ERROR > 3)][SHUFFLE],
+        (ERROR + np.arange(N) % 5)[SHUFFLE],
+    ),
     "constant": (np.ones((N, 2)), np.ones(N)),
 }
 
