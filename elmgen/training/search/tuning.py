@@ -49,14 +49,17 @@ def tuned(trainer: Trainer, own: Array, name: str) -> tuple[Array, Penalty]:
         losses = problem.judge(outputs, problem.data.truth[checked]).losses
         return _TrialFit(gains, penalty, net, losses, problem.data.split.take(checked))
 
-    def walk(start: _TrialFit, part: str, values: Sequence[float], leniency: float = 0) -> _TrialFit:
-        """Go on until the best so far beats a step, by `leniency` standard errors."""
+    def walk(start: _TrialFit, part: str, values: Sequence[float], lenient: bool = False) -> _TrialFit:
+        """The last step that the best so far does not beat. A lenient walk allows a standard error."""
         last = best = start
-        for value in values:
+        for place, value in enumerate(values):
             step = trial_fit(start.gains, start.penalty._replace(**{part: value}))
-            if best.beats(step, leniency):
+            if not best.beats(step, lenient):
+                last, best = step, step if step.beats(best) else best
+            elif (
+                place >= lenient * len(values) // 2
+            ):  # the first steps are so small that they can lose by luck
                 break
-            last, best = step, step if step.beats(best) else best
         return last
 
     best = trial_fit(np.ones(real.rows.shape[1], REAL), Penalty(_USUAL_DECAY))
@@ -70,7 +73,7 @@ def tuned(trainer: Trainer, own: Array, name: str) -> tuple[Array, Penalty]:
             break
         best = focused
     # Noise widens the margins between classes, which pays on rows that are less alike than these.
-    best = walk(best, "noise", _NOISE, leniency=int(problem.classify))
+    best = walk(best, "noise", _NOISE, lenient=problem.classify)
     stronger = walk(best, "decay", _STRONGER_DECAY)
     best = walk(best, "decay", _WEAKER_DECAY) if stronger is best else stronger
     return best.gains, best.penalty
