@@ -30,7 +30,7 @@ def correlation_length(inputs: Array, targets: Array | None, classes: Array | No
         return 0
     errors = closest = values if targets is None else tamed(targets)
     if targets is not None:
-        closest = _unexplained(errors, _curves(values, slow), _ROUNDING)
+        closest = _unexplained(errors, curves(values, slow), _ROUNDING)
         if not _is_correlated(closest).any():
             return 0
         errors = _unexplained(errors, values[:, : len(values) // _ROWS_PER_TERM], _ROUNDING)
@@ -41,7 +41,7 @@ def correlation_length(inputs: Array, targets: Array | None, classes: Array | No
     else:
         keys = _sort_keys(inputs if targets is None else np.hstack([inputs, targets]))
     order = tamed(np.column_stack([np.arange(len(keys)), keys]))
-    trends = [_curves(order, np.ones(order.shape[1], bool), _TREND_KNOTS)]
+    trends = [curves(order, np.ones(order.shape[1], bool), _TREND_KNOTS)]
     if classes is not None:
         trends.append(classes[:, None] == np.unique(classes)[: len(classes) // _SHORTEST_RUN])
     wandering = slow & _is_correlated(_unexplained(values, np.hstack(trends), _EXPLAINED))
@@ -79,7 +79,7 @@ def _unexplained(columns: Array, terms: Array, negligible: float) -> Array:
     return np.asarray(left * (left.var(axis=0) > negligible))
 
 
-def _curves(values: Array, bent: Array, most_knots: int = _MOST_KNOTS) -> Array:
+def curves(values: Array, bent: Array, most_knots: int = _MOST_KNOTS) -> Array:
     """Terms for a straight line in each column, a spline in each that is `bent`, and a few products."""
     room, chosen = len(values) // _ROWS_PER_TERM, values[:, bent]
     terms = [chosen, values[:, ~bent]]

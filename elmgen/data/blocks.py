@@ -38,24 +38,24 @@ def with_blocks(data: Dataset, *, of_inputs: bool = False) -> Dataset:
         if np.ptp(split.recordings):
             return replace(data, split=replace(split, unit=f"whole {split.by}s", blocks=split.recordings))
         warn(f"every row is in the same {split.by}, so blocks of it are held out; name more {split.by}s")
-    if not of_inputs and split.times is None and _is_calibration(data):
+    if not of_inputs and split.times is None and calibration_levels(data) > 2:  # one level shows no slope
         levels = np.unique(data.truth[:, 0], return_inverse=True)[1]
         return replace(data, split=replace(split, unit=LEVELS, blocks=levels))
     return replace(data, split=_found(data, split, of_inputs))
 
 
-def _is_calibration(data: Dataset) -> bool:
-    """Whether a measured input sets a few levels of the target well apart, so that a staircase fits them."""
+def calibration_levels(data: Dataset) -> int:
+    """How many levels of the target a measured input sets so far apart that a staircase fits them, or 0."""
     if data.classes or data.n_outputs > 1 or data.front:
-        return False
+        return 0
     count = len(np.unique(data.truth))
-    if not 3 <= count <= min(_MOST_LEVELS, data.n_rows // 3):
-        return False
+    if count > min(_MOST_LEVELS, data.n_rows // 3):
+        return 0
     rows, truth = data.sample(min(_SERIES_ROWS, _SERIES_CELLS // data.n_inputs))
     if not np.ptp(truth):
-        return False
+        return 0
     apart = by_level(truth[:, 0], rows.astype(float))[2] > _APART
-    return any(len(np.unique(column)) > count for column in rows.T[apart])
+    return count * any(len(np.unique(column)) > count for column in rows.T[apart])
 
 
 def _found(data: Dataset, split: Split, of_inputs: bool) -> Split:

@@ -178,7 +178,7 @@ def test_programs_that_the_c_could_not_follow_are_refused():
         (model.program.ops, replace(model.schema, window=None), "disagree"),
     ):
         with pytest.raises(ElmgenError, match=message):
-            check_program(Program(ops), "double", schema)
+            check_program(Program(ops), PRECISIONS["double"], schema)
     features = model.variants["int8"].program.window
     with pytest.raises(ElmgenError, match="15 bits"):
         replace(

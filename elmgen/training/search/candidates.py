@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from elmgen.data.blocks import calibration_levels
 from elmgen.training.search.choice import LINEAR, Candidate, choose
 from elmgen.training.search.closed_form import polynomials, selected_elms
 from elmgen.training.search.pricing import Pricer
@@ -20,10 +21,11 @@ class Families(NamedTuple):
 def candidates(problem: Problem, pricer: Pricer, families: Families) -> Iterator[Candidate]:
     """From the simplest on, until one is exact or none that is left could win."""
     tried: list[Candidate] = []
+    two_points = calibration_levels(problem.whole) == 2  # which can vouch for a straight line alone
     for candidate in _in_order(problem, pricer, families, tried):
         tried.append(candidate)
         yield candidate
-        if candidate.is_exact and candidate.price.fits:
+        if (candidate.is_exact or two_points) and candidate.price.fits:
             return
 
 

@@ -93,7 +93,12 @@ def _wild_rows(losses: Array) -> Array:
 
 def standard_errors(differences: Array, split: Split) -> tuple[Array, int]:
     """Of the mean of each row of `differences`, and their degrees of freedom. A block counts as one draw."""
-    centred = differences - differences.mean(axis=1, keepdims=True)
+    # Each class has its share of every fold, so what differs between classes is no noise.
+    classes = np.zeros(differences.shape[1], int) if split.classes is None else split.classes
+    means = np.array([np.bincount(classes, each) for each in differences]) / np.maximum(
+        np.bincount(classes), 1
+    )
+    centred = differences - means[:, classes]
     if split.blocks is not None:
         member = np.unique(split.blocks, return_inverse=True)[1]
         centred = np.array([np.bincount(member, each) for each in centred])

@@ -14,7 +14,7 @@ from elmgen.model.front import featured
 from elmgen.model.model import Model
 from elmgen.text import listed
 from elmgen.training.feature_choice import is_chosen, useful_features
-from elmgen.training.search.trends import held_still, idle_trends, trending
+from elmgen.training.search.trends import held_still, idle_among, suspects
 
 Rechoose = Callable[[Dataset], Inputs | None]
 """The inputs that some of the rows would choose by themselves, if not those that all the rows chose."""
@@ -44,17 +44,17 @@ def _features(windows: Dataset, fits: Callable[[Model], bool]) -> Chosen:
 
 
 def _without_idle_trends(data: Dataset) -> Chosen:
-    trends = trending(data)
+    trends = suspects(data)
     if not trends.any():
         return Chosen(data, data, None)
-    idle = idle_trends(data, trends)
+    idle = idle_among(data, trends)
 
     def rechoose(rows: Dataset) -> Inputs | None:
-        found = idle_trends(replace(rows, inputs=data.inputs), trends)
+        found = idle_among(replace(rows, inputs=data.inputs), trends)
         return None if np.array_equal(found, idle) else held_still(data, found)
 
     if not idle.any():
         return Chosen(data, data, rechoose)
     names = listed(data.input_names[column] for column in np.flatnonzero(idle))
-    note(f"gave no weight to {names}: it only rises or falls with time, and did not help on held-out rows")
+    note(f"gave no weight to {names}: it drifts with time, and the model does as well without it")
     return Chosen(data, replace(data, inputs=held_still(data, idle)), rechoose)

@@ -129,3 +129,26 @@ def test_a_gas_sensor_with_gaps_is_scored_on_its_latest_rows(data_dir):
     options = {"features": "PT08*,T,RH,AH", "missing": [-200], "split": "time"}
     data = read_data(data_dir / "AirQualityUCI.csv", "CO(GT)", **options)
     assert train(data, Auto(), validation=0.3).report["held_out"]["r2"] >= 0.78
+
+
+def test_a_room_that_drifts_during_a_sweep_gets_no_weight_unless_it_matters():
+    rng, x = np.random.default_rng(0), np.linspace(0, 10, 500)
+    room, noise = drifting(500, 1, keep=0.995)[:, 0], rng.normal(0, 0.03, 500)
+    later = np.c_[rng.uniform(0, 10, 500), rng.permutation(room)]
+    for curve in (lambda X: np.sin(X[:, 0]), lambda X: X[:, 0] ** 2 / 20 + X[:, 1] / 2):
+        fit = quick(closed_form=True).fit(np.c_[x, room], curve(np.c_[x, room]) + noise)
+        assert np.std(fit.predict(later) - curve(later)) < 0.03
+
+
+def test_two_weights_calibrate_a_straight_line():
+    grams = np.repeat([0, 500.5], 20)
+    fit = quick().fit((2 * grams + np.random.default_rng(0).normal(0, 2, 40))[:, None], grams)
+    assert fit.predict([[300], [700]]) == pytest.approx([150, 350], abs=1)
+
+
+def test_classes_recorded_in_turn_get_a_model_that_finds_the_middle_one():
+    def recorded(rows, seed):
+        labels = np.arange(rows) * 3 // rows
+        return drifting(rows, 2, seed, keep=0.8) + np.outer(labels, [2.5, 0]), labels
+
+    assert quick(closed_form=True).fit(*recorded(900, 0)).score(*recorded(9000, 1)) > 0.8
