@@ -175,6 +175,16 @@ ELMGEN_INLINE int32_t elmgen_times(int32_t sum, int32_t w, int32_t x)
     return sum;
 }
 
+/* v * gain >> shift. For RV32, GCC 12 would put two such values in one register and multiply them as one. */
+#if defined(__GNUC__) && defined(__riscv)
+#define ELMGEN_SCALED(v, gain, shift) __extension__({ \
+    uint32_t elmgen_product = (uint32_t)(v) * (uint32_t)(gain); \
+    __asm__("" : "+r"(elmgen_product)); \
+    (uint16_t)(elmgen_product >> (shift)); })
+#else
+#define ELMGEN_SCALED(v, gain, shift) ((uint16_t)((uint32_t)(v) * (uint32_t)(gain) >> (shift)))
+#endif
+
 /* Copies an input, and adds its bits to those seen so far. */
 ELMGEN_INLINE unsigned elmgen_copy(uint16_t *to, const uint16_t *from, unsigned seen)
 {

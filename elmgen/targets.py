@@ -50,9 +50,9 @@ AVR8 = Architecture("avr", "__AVR__", ("avr-gcc",), "gcc-avr avr-libc", "avr", i
 class Core:
     name: str
     isa: str
-    """The family of primitives for fixed point."""
-    fpu: str | None = None
-    """The family of primitives for `float`, if the hardware has any."""
+    """The file of its instruction set, in codegen/isa/."""
+    fpu: int = 0
+    """The bits of the widest floating point that the hardware has."""
     has_double: bool = True
     """False where C's `double` is only 32 bits wide."""
     architecture: Architecture = NATIVE
@@ -78,7 +78,7 @@ def _cortex(model: str, isa: str, unit: str | None = None, zig_features: str = "
     return Core(
         f"cortex-{model}",
         isa,
-        "vfp" if unit else None,
+        0 if not unit else 32 if "-sp-" in unit else 64,
         architecture=THUMB,
         flags=f"-mcpu=cortex-{model} -mthumb {floats}",
         zig_flags=f"-target thumb-freestanding-eabi{'hf' if unit else ''} -mcpu=cortex_{model}{zig_features}",
@@ -87,10 +87,10 @@ def _cortex(model: str, isa: str, unit: str | None = None, zig_features: str = "
 
 _ALL_ITS_SIMD = "-mcpu=native" if platform.machine().lower() in ("aarch64", "arm64") else "-march=native"
 
-HOST = Core("host", "simd", "simd", flags=_ALL_ITS_SIMD, zig_flags="-mcpu=native")
-ANY = Core("any", "portable", "portable", zig_flags="-mcpu=baseline")
-I386 = Core("i386", "portable", "portable", True, X86, "-m32", "-target x86-linux-musl")
-AARCH64 = Core("aarch64", "simd", "simd", True, ARM64, "", "-target aarch64-linux-musl")
+HOST = Core("host", "simd", 64, flags=_ALL_ITS_SIMD, zig_flags="-mcpu=native")
+ANY = Core("any", "portable", 64, zig_flags="-mcpu=baseline")
+I386 = Core("i386", "portable", 64, True, X86, "-m32", "-target x86-linux-musl")
+AARCH64 = Core("aarch64", "simd", 64, True, ARM64, "", "-target aarch64-linux-musl")
 M0 = _cortex("m0", "thumb1")
 M0PLUS = _cortex("m0plus", "thumb1")
 M3 = _cortex("m3", "thumb2")

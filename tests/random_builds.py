@@ -1,13 +1,16 @@
 """A trial of the differential campaign: a random model, build and compiler, held to the reference."""
 
-from contextlib import contextmanager
+import random
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
 
 from elmgen import ElmgenError, verify
-from elmgen.codegen.tally import prices_for
+from elmgen.codegen.costs import CostTable
+from elmgen.model.budget import upper_bound
+from elmgen.proof.benchmark import firmware_cost
 from elmgen.targets import AARCH64, ANY, AVR, HOST, TARGETS
 from tests.random_models import STRICT, odd_model, random_model
 
@@ -24,9 +27,15 @@ def few_rows():
         yield
 
 
-def shaken(prices, rng):
-    """Prices under which the planner takes plans that it would pass over today."""
-    return replace(prices, cycles={name: p * rng.lognormal(0, 0.7) for name, p in prices.cycles.items()})
+def perturbed(seed):
+    """Makes the planner take plans that it would pass over, by scaling the time of each at random."""
+    exact = CostTable.time
+
+    def time(table, counts):
+        found = exact(table, counts)
+        return found * random.Random(f"{seed} {found}").lognormvariate(0, 0.5)
+
+    return patch.object(CostTable, "time", time)
 
 
 def pick(rng, choices):
@@ -50,7 +59,7 @@ def build_trial(seed):
     compiler = None if core is AARCH64 and compiler == "gcc" else compiler  # or ziglang, in its absence
     flags = [*SANITIZE] if sanitized else [pick(rng, LEVELS)]
     flags += ["-fno-omit-frame-pointer"] * (rng.random() < 0.2) + [pick(rng, ["-std=c99", "-std=gnu11"])]
-    options, shake = random_options(rng), rng.random() < 0.5
+    options, perturb = random_options(rng), rng.random() < 0.5
     try:
         most_weights = 1500 if core is AVR else pick(rng, [1000, 4000, 12_000])
         model, rows = (odd_model if seed % 3 == 0 else random_model)(seed, most_weights)
@@ -58,11 +67,7 @@ def build_trial(seed):
             precision = "double" if isinstance(model.variants.attempt("float"), str) else "float"
         if options.get("learn") and model.program.layers[-1].n_inputs > (17 if core is AVR else 65):
             del options["learn"]
-        prices = prices_for(core, precision)
-        with (
-            patch("elmgen.model.build.prices_for", return_value=shaken(prices, rng) if shake else prices),
-            few_rows(),
-        ):
+        with perturbed(seed) if perturb else nullcontext(), few_rows():
             how = {"compiler": compiler, "flags": [*flags, *STRICT], "seed": seed, "data": rows[:12]}
             place = "host" if sanitized and core not in (ANY, HOST) else "target"
             report = verify(model, target, precision, on=[place], **how, **options)
@@ -72,5 +77,26 @@ def build_trial(seed):
     assert check.outcome != "failed", f"{report.problem}\n{compiler} {flags} {options}"
     if check.outcome == "not run":
         return [f"not run: {check.reason}"]
-    words = ["compared", check.core, precision, check.compiler, *flags, *options, *["shaken prices"] * shake]
+    words = [
+        "compared",
+        check.core,
+        precision,
+        check.compiler,
+        *flags,
+        *options,
+        *["perturbed costs"] * perturb,
+    ]
     return words + list({type(op).__name__ for op in model.variants[precision].program.ops})
+
+
+def estimated_and_measured(seed, target, precision, **options):
+    """The estimate, the upper bound and the measurement of a random model's build."""
+    slow = TARGETS[target].core is AVR or not precision.startswith("int")
+    model, rows = random_model(seed, 1500 if slow else 12_000)
+    if precision.startswith("int") and seed % 3:
+        model = replace(model, entry="fixed")
+    if options.get("learn") and model.program.layers[-1].n_inputs > 17:
+        del options["learn"]
+    built = model.generate(target, precision, check_fit=False, **options)
+    with patch("elmgen.proof.benchmark.MOST_ROWS", 6):
+        return built.cost, upper_bound(built), firmware_cost(built, rows, timed=True)

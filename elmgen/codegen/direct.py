@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from elmgen.arrays import Array
+from elmgen.codegen.costs import Count, count, repeated
 from elmgen.codegen.kernels import Kernel
-from elmgen.codegen.layer import Body, LayerFacts, body, unrollings
+from elmgen.codegen.layer import Body, LayerFacts, body, iteration, unrollings
 from elmgen.codegen.stage import Producer, c_type, round_up
-from elmgen.codegen.tally import Event, event
 from elmgen.ir.precision import SEGMENT
 
 _MAX_TILE_ROWS = 64
@@ -76,23 +76,35 @@ class DirectLayer(Producer):
     def stack_bytes(self) -> int:
         return 0 if self.plain_relu else self.rows * (self.facts.total_dtype.itemsize + 4)
 
-    def events(self) -> Iterator[Event]:
-        name, segments = self.kernel.name, self.n_tiles * self.n_segments
-        yield from self.body.events(1, segments * self.turns, segments * self.turns)
-        yield event("tile", 1, self.n_tiles)
+    def counts(self) -> Iterator[Count]:
+        facts, kernel, cells = self.facts, self.kernel, self.cells
+        segments = self.n_tiles * self.n_segments
+        yield count(self.body.operations, 1, segments * self.turns)
+        yield count(repeated(cells, kernel.load), 1, segments)
+        yield count("2 step" if self.resident else "3 step", 1, self.n_tiles)
+        yield count("loop", self.n_tiles > 1, self.n_tiles)
+        yield count("address, 2 step")
         if self.turns > 1:
-            yield event("direct.loop", 1, segments)
-            yield event("direct.turn", 0, segments * self.turns)
+            yield count("2 step", 1, segments)
+            yield count(iteration(kernel, self.rows, self.unroll), 1, segments * self.turns)
         if self.resident:
-            yield event(f"{name}.input", self.unroll, self.unroll)
+            yield count(kernel.input, self.unroll, self.unroll)
         if self.plain_relu:
-            ending = "leave" if self.leaves_relu else "relu"
-            yield event(f"{name}.{ending}", self.cells, self.n_tiles * self.cells)
+            yield count(kernel.store if self.leaves_relu else kernel.activate, cells, self.n_tiles * cells)
             return
-        yield event(f"{name}.store", self.cells, segments * self.cells)
-        yield event(f"direct.{self.facts.finish_event}", self.rows, self.n_tiles * self.rows)
+        yield count(kernel.store, cells, segments * cells)
+        yield count(
+            facts.activate + ", load, store, latency" * kernel.vector,
+            1 if kernel.vector else self.rows,
+            self.n_tiles * self.rows,
+        )
+        yield facts.clamping._replace(copies=self.rows)
         if self.segment:
-            yield event(f"direct.flush{self.facts.width}", self.rows, segments * self.rows)
+            yield count(
+                "2 load, alu, add64, store" if facts.wide else "load, alu", self.rows, segments * self.rows
+            )
+            yield count(facts.move, self.rows, self.n_tiles * self.rows)
+            yield count("step, loop", 1, segments)
 
 
 def direct_layers(facts: LayerFacts) -> Iterator[DirectLayer]:

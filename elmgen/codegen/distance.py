@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from elmgen.codegen.costs import Count, count
 from elmgen.codegen.stage import Stage, Table
-from elmgen.codegen.tally import Event, event
 from elmgen.ops import Distance
 from elmgen.ops.distance.op import REACH
 
@@ -34,12 +34,18 @@ class DistanceStage(Stage):
     def stack_bytes(self) -> int:
         return self.op.dimensions * self.op.gain.itemsize
 
-    def events(self) -> Iterator[Event]:
+    def counts(self) -> Iterator[Count]:
         op = self.op
         rows = len(op.log_priors) * op.dimensions
-        yield event("distance.call", 1, 1)
-        yield event("distance.value", 0, op.n_inputs)
-        yield event("distance.row", 0, rows + op.basis.shape[1])
-        yield event("distance.mac", 0, rows * (op.dimensions + 1) / 2)
+        mac = "stall, ffetch, fload, fmul, stall, fadd, 2 advance, loop"
+        yield count("call, 6 save, 3 address, 6 step")
+        yield count(
+            "2 stall, fload, 2 ffetch, fadd, fmul, 3 fbits, 6 alu, 3 test, fstore, 2 step, loop",
+            1,
+            op.n_inputs,
+        )
+        yield count("ffetch, fbits, 2 test, 3 step, loop", 1, len(op.log_priors))
+        yield count("ffetch, fmul, fadd, 2 step", 1, rows)
+        yield count(mac, 1, rows * (op.dimensions + 1) / 2)
         if op.basis.size:
-            yield event("distance.project", 1, op.basis.size + op.n_inputs)
+            yield count(f"{mac}, fstore", 3, op.basis.size + op.n_inputs + op.dimensions)

@@ -6,11 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
+from elmgen.codegen.costs import Count, count
 from elmgen.codegen.stage import Producer, Setting, Stage, Sweep, Table, narrowest
-from elmgen.codegen.tally import Event, event
 from elmgen.ops import Clamp, Normalize, Output, Quantize, Scale, Terms
 
-_VECTOR_HEADER = "elmgen_simd_real.h"
+# The two paths of `quantize_one` in parts.j2.
+QUANTIZE = "fload, fadd, fbits, test, fcvt, write"
+QUANTIZE_RARELY = "fbits, 4 alu, test, 2 jump"
+
+
+def may_clamp(admit: Clamp, quantize: Quantize) -> bool:
+    """False where no value that `elm_quantize_input` writes is unsupported."""
+    return bool(admit.low.max() > quantize.base or admit.high.min() < quantize.base + 2**quantize.bits - 1)
 
 
 class _Sweeping(Stage):
@@ -24,18 +31,19 @@ class _Sweeping(Stage):
 
     @property
     def headers(self) -> tuple[str, ...]:
-        return (_VECTOR_HEADER,) if self.vector else ()
+        return (str(self.setting.isa.vector_header),) if self.vector else ()
 
     def _scale_tables(self, op: Scale) -> dict[str, Table]:
         # Adding the negated offset gives the same bits, and spares a core without an FPU one routine.
         return self._tables(not self.vector, shift=-op.offset, gain=op.gain)
 
-    def _values(self, sweep: Sweep, *names: str) -> Iterator[Event]:
+    def _values(self, sweep: Sweep, operations: str) -> Iterator[Count]:
+        operations = f"{operations}, {self._lookups(sweep)}"
         if self.vector:
-            yield event(f"{names[0]}.vector", 1, sweep.total)
+            yield count(f"{operations}, {operations}, 3 step, loop", 1, sweep.total // 8)
+            yield count(f"{operations}, 3 step, loop", 1, sweep.total % 8)
         else:
-            yield from sweep.events(*names)
-            yield from self._lookups(sweep)
+            yield from sweep.counts(operations)
 
 
 @dataclass
@@ -55,9 +63,13 @@ class NormalizeStage(_Sweeping, Producer):
     def tables(self) -> dict[str, Table]:
         return self._scale_tables(self.op)
 
-    def events(self) -> Iterator[Event]:
-        yield from self._values(self.sweep, "normalize")
-        yield Event("normalize.unusual", 0, 0, self.n_outputs)
+    def counts(self) -> Iterator[Count]:
+        yield from self._values(
+            self.sweep, "fload, fmul, fbits, alu, fstore" + ", fadd" * bool(self.op.offset.any())
+        )
+        yield count("3 address, 2 test")
+        limit = "2 stall, 2 fload, 2 fbits, 6 alu, 2 test, store" + ", 2 advance, loop" * self.sweep.looped
+        yield Count(limit, 1 if self.sweep.looped else self.n_outputs, 0, self.n_outputs)
 
 
 @dataclass
@@ -80,10 +92,13 @@ class QuantizeStage(_Sweeping):
     def tables(self) -> dict[str, Table]:
         return self._scale_tables(self.op)
 
-    def events(self) -> Iterator[Event]:
-        steps = {"quantize.offset": self.op.offset.any(), "quantize.gain": (self.op.gain != 1).any()}
-        yield from self._values(self.sweep, "quantize", *(name for name, needed in steps.items() if needed))
-        yield Event("quantize.unusual", 0, 0, self.n_outputs)
+    def counts(self) -> Iterator[Count]:
+        scaling = ", fadd, stall" * bool(self.op.offset.any()) + ", fmul, stall" * bool(
+            (self.op.gain != 1).any()
+        )
+        yield from self._values(self.sweep, QUANTIZE + scaling)
+        yield Count(QUANTIZE_RARELY, 1, 0, self.n_outputs)
+        yield count("call, 2 save, 3 address, test")
 
 
 @dataclass
@@ -91,13 +106,14 @@ class AdmitStage(_Sweeping, Producer):
     template = "admit"
     name = "admit"
     op: Clamp
-    integer_type: str
+    quantize: Quantize
     setting: Setting
     streamed: bool = False
     to_registers: bool = False
     """The next stage reads each activation by itself, so none need be in memory."""
 
     def __post_init__(self) -> None:
+        self.integer_type = self.quantize.integer_type
         op, held = self.op, np.iinfo(self.integer_type)
         self.n_outputs = op.n_outputs
         self.scales = bool(op.shift or (op.gain != 1).any())
@@ -109,15 +125,15 @@ class AdmitStage(_Sweeping, Producer):
         else:
             self.check = "range"
         plain_int16 = self.check == "bits" and not self.scales and self.integer_type == "int16"
-        isa, whole = self.setting.core.isa, not self.streamed
-        self.in_pairs = plain_int16 and isa == "dsp" and self.n_outputs % 2 == 0 and not self.to_registers
+        pairs, whole = self.setting.isa.pair_header is not None, not self.streamed
+        self.in_pairs = plain_int16 and pairs and self.n_outputs % 2 == 0 and not self.to_registers
         self.sweep = self.setting.sweep(self.n_outputs // (1 + self.in_pairs), whole=whole, unroll=8)
         self.clamps_later = plain_int16 and self.sweep.looped and not (self.in_pairs or self.vector)
         """The usual path only copies, and another pass clamps if that turns out to be needed."""
 
     @property
     def headers(self) -> tuple[str, ...]:
-        return ("elmgen_dsp.h",) if self.in_pairs else super().headers
+        return (str(self.setting.isa.pair_header),) if self.in_pairs else super().headers
 
     @property
     def is_bytes(self) -> bool:
@@ -133,11 +149,20 @@ class AdmitStage(_Sweeping, Producer):
         op = self.op
         return self._tables(low=narrowest(op.low), span=narrowest(op.high - op.low), gain=narrowest(op.gain))
 
-    def events(self) -> Iterator[Event]:
-        kind = "pair" if self.in_pairs else "copy" if self.clamps_later else self.check
-        yield from self._values(self.sweep, f"admit.{kind}", *["admit.gain"] * self.scales)
-        unusual = "admit.again" if self.clamps_later else "admit.unusual"
-        yield Event(unusual, self.clamps_later, 0, self.n_outputs * (self.check != "none"))
+    def counts(self) -> Iterator[Count]:
+        if self.in_pairs:
+            operations = "stall, load_pair, add_pair, alu, store_pair"
+        else:
+            checks = {"none": "", "bits": "step, clamp", "range": "3 stall, alu, 2 test, 4 step"}
+            operations = "read, " + ("step" if self.clamps_later else checks[self.check])
+            operations += ", mul, alu" * self.scales + ", write" * (not self.to_registers)
+        yield from self._values(self.sweep, operations)
+        yield count("test, 2 step" * (self.check != "none"))
+        unusual = self.n_outputs * may_clamp(self.op, self.quantize)
+        if self.clamps_later:
+            yield Count("stall, read, test, 3 step, jump, write, 2 advance, loop", 1, 0, unusual)
+        elif not self.in_pairs and self.check != "none":
+            yield Count("2 step, 2 jump", self.sweep.unroll, 0, unusual)
 
 
 @dataclass
@@ -169,9 +194,17 @@ class TermsStage(Stage):
             t.n_bytes for key, t in self.tables.items() if self.sweeps[kind.get(key, "indicator")].looped
         )
 
-    def events(self) -> Iterator[Event]:
+    def counts(self) -> Iterator[Count]:
+        load, store = ("read", "write") if self.setting.fixed else ("fload", "fstore")
+        work = {
+            "plain": (1, 1, ""),
+            "product": (2, 2, "mul, 4 alu, 2 shift" if self.setting.fixed else "fmul, stall"),
+            "indicator": (3, 1, "2 test, 2 step" + ", 2 fcmp" * (not self.setting.fixed)),
+        }
         for kind, sweep in self.sweeps.items():
-            yield from sweep.events(f"terms.{kind}")
+            n_tables, n_values, operations = work[kind]
+            lookups = f", {n_tables} fetch16, {n_tables} step" * sweep.looped
+            yield from sweep.counts(f"stall, {n_values} {load}, {operations}, {store}{lookups}")
 
 
 @dataclass
@@ -190,6 +223,6 @@ class OutputStage(Stage):
     def tables(self) -> dict[str, Table]:
         return self._tables(step=self.op.step, offset=self.op.offset)
 
-    def events(self) -> Iterator[Event]:
-        yield from self.sweep.events("output", *["output.offset"] * bool(self.op.offset.any()))
-        yield from self._lookups(self.sweep)
+    def counts(self) -> Iterator[Count]:
+        offset = ", fadd" * bool(self.op.offset.any())
+        yield from self.sweep.counts(f"load, fcvt, fmul, stall, fstore{offset}, {self._lookups(self.sweep)}")

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from elmgen.codegen.costs import Count, count, repeated
+from elmgen.codegen.elementwise import QUANTIZE, QUANTIZE_RARELY, may_clamp
 from elmgen.codegen.stage import Setting, Stage, Sweep, Table, narrowest
-from elmgen.codegen.tally import Event, event
 from elmgen.ir import Program
 from elmgen.ops import Clamp, Features, IntFeatures, Normalize, Quantize
 from elmgen.ops.features import fixed as window_fixed
@@ -20,8 +21,6 @@ from elmgen.window import STATISTICS
 _FRAMES = 160  # of its own functions, and of the library calls that a core without an FPU makes from them
 _READ_IN_PAIRS = ("ramp", "twiddles", "unfolding")
 _UNROLL = 8
-_UNROLLED_JOBS = {"take", "scan", "centre", "peak", "crossings", "squares", "shape"}
-_UNROLLED_JOBS |= {"radix2", "radix4", "butterfly"}
 # The steps that each feature needs, besides finding the mean. In fixed point, that also finds the peak.
 _NEEDS = {
     "mean": set(),
@@ -34,9 +33,53 @@ _NEEDS = {
     "frequency": {"centre", "spectrum", "frequency"},
     "band": {"centre", "spectrum", "bands"},
 }
-# Priced apart, since without an FPU they are nearly all the time. A division counts as three.
-_FLOAT_OPERATIONS = {"take": 6, "centre": 2, "squares": 4, "shape": 12, "spread": 18, "ratio": 3, "band": 18}
-_FLOAT_OPERATIONS |= {"taper": 4, "radix2": 4, "radix4": 16, "butterfly": 34, "unfold": 22}
+_CALL = "call, 3 save, 5 step"
+_LOG = f"{_CALL}, 5 mul, 18 alu"  # elmgen_int_log2, or elmgen_int_exp2
+# The operations of each job, in fixed and in floating point. The first seven take a pair of samples.
+_JOBS = {
+    "take": (
+        "stall, 2 read, 2 alu, 2 test, 2 write",
+        "stall, 2 fload, 4 fadd, 2 fmul, 2 fstore, 2 fbits, 2 alu",
+    ),
+    "scan": ("load_pair, 2 max_pair, dot_pair", ""),
+    "centre": ("load_pair, add_pair, 2 mac, pack_pair, store_pair", "2 fload, 2 fadd, 2 fstore"),
+    "peak": ("", "stall, 2 load, 2 alu, 2 test, 2 step"),
+    "crossings": ("load_pair, 4 alu", "stall, 2 load, 5 alu"),
+    "squares": ("load_pair, dot64_pair", "2 fload, 2 fmul, 2 fadd"),
+    "shape": ("load_pair, 3 dot64_pair, 2 mul, 2 alu", "2 fload, 6 fmul, 6 fadd"),
+    "level": (f"{_CALL}, 4 load, 2 mul, 12 alu, 2 store", "fadd, fmul, fstore"),
+    "gain": (f"{_CALL}, div, 3 load, mul, 8 alu", _CALL),
+    "spread": (
+        f"{_CALL}, 10 alu, 4 store",
+        f"{_CALL}, 7 fadd, 6 fmul, 3 fdiv, 6 fconstant, 10 stall, 4 fstore",
+    ),
+    "logarithm": (_LOG, ""),
+    "ratio": ("2 load, 8 alu, 2 call", "2 fload, fmul, fdiv"),
+    "feature": ("stall, 4 fetch, load, 3 alu, test, mul64, write, 2 step, loop", "fstore"),
+    "band": ("load, 4 alu, test, store", "fload, 2 step"),
+    "series": ("", f"{_CALL}, 8 fadd, 7 fmul, fdiv, fcvt, 8 fconstant, 12 stall, 4 alu"),
+    "taper": (
+        "stall, 3 load_pair, 4 mac, 4 alu, 2 store_pair, 3 step, loop",
+        "stall, 2 ffetch, 4 fload, 4 fmul, 4 fstore, 3 step, loop",
+    ),
+    "padding": ("write, 2 step, loop", "store, 2 step, loop"),
+    "radix2": ("stall, 2 load_pair, 2 halve_pair, 2 store_pair", "stall, 4 fload, 4 fadd, 4 fstore"),
+    "radix4": ("stall, 4 load_pair, 8 halve_pair, 4 store_pair", "stall, 8 fload, 16 fadd, 8 fstore"),
+    "butterfly": (
+        "stall, 4 load_pair, 6 dot_pair, 3 pack_pair, 4 add_pair, 5 halve_pair, 4 store_pair, step, 0.5 loop",
+        "stall, 8 fload, 12 fmul, 22 fadd, 8 fstore, step, 0.5 loop",
+    ),
+    "block": ("stall, 3 load_pair, 3 step, loop", "stall, 6 ffetch, 3 step, loop"),
+    "segment": (
+        "4 fetch16, 2 load, 2 store, 12 step, loop",
+        "4 fetch16, 2 fload, 2 fadd, 2 fstore, 12 step, loop",
+    ),
+    "unfold": (
+        "2 stall, 2 fetch16, 3 load_pair, 2 halve_pair, 3 pack_pair, 4 dot_pair, 2 add_pair, 3 step, loop",
+        "2 stall, 2 fetch16, 2 ffetch, 4 fload, 8 fmul, 14 fadd, 4 step, loop",
+    ),
+    "frequency": ("2 alu, 2 test", "2 fbits, 2 test"),
+}
 
 
 class Channel(NamedTuple):
@@ -91,11 +134,9 @@ class FeaturesStage(Stage):
         self.work_length = 2 * op.points if "spectrum" in self.steps else op.length + op.length % 2
         self.real = None if isinstance(self.way_in, Clamp) else self.way_in.gain.dtype
         # Unrolling pays only where a pair of samples takes a few instructions.
-        quick = setting.core.isa != "avr" if self.fixed else setting.core.fpu and self.real == np.float32
+        quick = setting.isa.unrolls if self.fixed else setting.core.fpu and self.real == np.float32
         self.unrolled = bool(quick) and not setting.options.for_size
-        self.unroll = (
-            _UNROLL // (1 if setting.core.isa == "dsp" and self.fixed else 2) if self.unrolled else 1
-        )
+        self.unroll = _UNROLL // (1 if setting.isa.pair_header and self.fixed else 2) if self.unrolled else 1
         sizes = block_sizes(op.points)
         self.first_radix = 2 if sizes[0].bit_length() % 2 == 0 else 4
         self.passes = [Pass(op.points // size, size // 4) for size in sizes[1:]]
@@ -170,62 +211,62 @@ class FeaturesStage(Stage):
         sums = (self.op.n_bands + 1) * ("spectrum" in self.steps) + self.n_outputs * self.fixed
         return self.work_length * size + max(4, size) * sums + _FRAMES
 
-    def events(self) -> Iterator[Event]:
-        yield event("window.library", 1, 1)
-        unusual, centred = self.op.n_inputs * self._may_clamp, self._runs("centre") * self.fixed
-        yield Event("window.rescan" if self.in_place else "window.unusual", self.in_place, 0, unusual)
-        yield event("window.logarithm", bool(centred), centred)
+    def counts(self) -> Iterator[Count]:
+        yield count(repeated(1 + self.op.n_channels, "call, 6 save, 8 step, test"))
+        clamp = (
+            "2 step, 2 jump" if self.fixed else "2 stall, 2 fload, 2 fbits, 6 alu, 2 test, fadd, fstore, loop"
+        )
+        if self.in_place:  # the channel is then copied and scanned again
+            clamp += ", stall, read, alu, test, write, loop, max_pair, dot_pair"
+        yield Count(clamp, 2, 0, self.op.n_inputs * self._may_clamp)
         for job, copies, runs in (*self._sample_jobs(), *self._spectrum_jobs()):
-            flat = ".flat" if self.unrolled and job in _UNROLLED_JOBS else ""
-            yield event(f"window.{job}{flat}", copies, runs)
-            if not self.fixed:
-                operations = _FLOAT_OPERATIONS.get(job, 0)
-                yield event("window.float", operations * copies, operations * runs)
+            if runs:
+                yield count(_JOBS[job][not self.fixed], copies, runs)
+        passes = sum(len(c.steps & _JOBS.keys()) for c in self.channels) + self.op.n_channels
+        yield count("stall, 2 step, loop", len(self.steps), passes * self.op.length / (2 * self.unroll))
 
     @property
     def _may_clamp(self) -> bool:
-        """False where no sample that `elm_quantize_input` writes is unsupported."""
         admit, quantize = self.way_in, self.quantize
-        if not isinstance(admit, Clamp) or quantize is None:
-            return True
-        return bool(
-            admit.low.max() > quantize.base or admit.high.min() < quantize.base + 2**quantize.bits - 1
-        )
+        return not isinstance(admit, Clamp) or quantize is None or may_clamp(admit, quantize)
 
     def _runs(self, step: str) -> int:
         return sum(step in channel.steps for channel in self.channels)
 
     def _sample_jobs(self) -> Iterator[tuple[str, int, int]]:
         """Each with its copies in the code, and its runs."""
-        count, pairs, runs = self.op.n_channels, (self.op.length + 1) // 2, self._runs
+        n, pairs, runs = self.op.n_channels, (self.op.length + 1) // 2, self._runs
         copies = pairs if pairs < 2 * self.unroll else self.unroll + pairs % self.unroll
         sweeps = {step: runs(step) for step in ("centre", "crossings", "shape")}
-        sweeps |= {"take": count * (not self.in_place), "squares": runs("squares") - runs("shape")}
-        sweeps |= (
-            {"scan": count if self.in_place else runs("level")} if self.fixed else {"peak": runs("peak")}
-        )
+        sweeps |= {"take": n * (not self.in_place), "squares": runs("squares") - runs("shape")}
+        sweeps |= {"scan": n if self.in_place else runs("level")} if self.fixed else {"peak": runs("peak")}
         for step, channels in sweeps.items():
             yield step, copies * bool(channels), pairs * channels
         names = [name for channel in self.channels for _, name, _ in channel.features]
         ratios = sum(name in ("rms", "crest", "skewness", "kurtosis") for name in names)
         yield "level", "level" in self.steps, runs("level")
-        yield from (("channel", count, count), ("spread", len(self.moments), runs("squares")))
-        yield from (("ratio", ratios, ratios), ("feature", len(names), len(names)))
-        yield "band", names.count("band") if self.fixed else "band" in names, names.count("band")
+        bands, centred = names.count("band"), runs("centre")
+        yield from (("gain", 1, centred), ("spread", len(self.moments), runs("squares")))
+        yield from (
+            ("logarithm", 2, centred + runs("squares") + 2 * ratios + bands),
+            ("ratio", ratios, ratios),
+        )
+        yield from (("feature", 1 if self.fixed else len(names), len(names)), ("band", bands, bands))
+        yield "series", 1, bands
 
     def _spectrum_jobs(self) -> Iterator[tuple[str, int, int]]:
-        if not (count := self._runs("spectrum")):
+        if not (n := self._runs("spectrum")):
             return
         op, bins = self.op, sum(segment.length for segment in self.segments)
-        yield "taper", 1, count * len(self.tables["ramp"].values) // 2
-        yield "padding", 2 * op.points > op.length, count * (2 * op.points - op.length)
-        yield f"radix{self.first_radix}", 1 + self.unrolled, count * op.points // self.first_radix
+        yield "taper", 1, n * len(self.tables["ramp"].values) // 2
+        yield "padding", 2 * op.points > op.length, n * (2 * op.points - op.length)
+        yield f"radix{self.first_radix}", 1 + self.unrolled, n * op.points // self.first_radix
         copies = sum(min(step.quarter, 2) for step in self.passes) if self.unrolled else bool(self.passes)
-        yield "butterfly", copies, count * len(self.passes) * op.points // 4
-        yield "block", 0, count * sum(step.blocks for step in self.passes)
-        yield from (("segment", 1, count * len(self.segments)), ("unfold", 1, count * bins))
+        yield "butterfly", copies, n * len(self.passes) * op.points // 4
+        yield "block", len(self.passes) if self.unrolled else 1, n * sum(step.blocks for step in self.passes)
+        yield from (("segment", 1, n * len(self.segments)), ("unfold", 1, n * bins))
         if "frequency" in self.steps:
-            yield "frequency", 1, count * bins
+            yield "frequency", 1, n * bins
 
 
 @dataclass
@@ -243,9 +284,11 @@ class WindowQuantizeStage(Stage):
         quick = self.setting.core.fpu and not self.setting.options.for_size
         self.sweep = Sweep(self.window.length, _UNROLL if quick else 1)
 
-    def events(self) -> Iterator[Event]:
-        count, unroll = self.window.n_channels, self.sweep.unroll
-        singly = count * (self.window.length % unroll) if unroll > 1 else self.n_outputs
-        yield event("window.quantize.channel", count, count)
-        yield Event("window.quantize.flat", unroll * (unroll > 1), self.n_outputs - singly, 0)
-        yield Event("window.quantize", 1, singly, self.n_outputs)
+    def counts(self) -> Iterator[Count]:
+        channels, unroll = self.window.n_channels, self.sweep.unroll
+        singly = channels * (self.window.length % unroll) if unroll > 1 else self.n_outputs
+        sample = f"{QUANTIZE}, fadd, fmul"
+        yield count("call, 2 save, 2 fconstant, 4 step", channels + 1, channels + 1)
+        yield Count(f"{sample}, 0.125 loop", unroll * (unroll > 1), self.n_outputs - singly, 0)
+        yield Count(f"{sample}, 4 stall, 2 advance, loop", 1, singly, self.n_outputs)
+        yield Count(QUANTIZE_RARELY, 1, 0, self.n_outputs)

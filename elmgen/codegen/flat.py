@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from elmgen.arrays import Array
+from elmgen.codegen.costs import Count, count
 from elmgen.codegen.layer import LayerFacts
 from elmgen.codegen.stage import Setting, Stage, Table
-from elmgen.codegen.tally import Event, event
 
 _MOST_WEIGHTS = 640
-_MOST_HELD = {"thumb1": 4, "rv32": 20}
-_USUALLY_HELD, _FLOATS_HELD = 9, 14
+_FLOATS_HELD = 14
 
 
 class Part(NamedTuple):
@@ -65,27 +64,44 @@ class FlatLayers(Stage):
         """Any value may be spilled."""
         return 4 * sum(facts.op.n_inputs for facts in self.layers[:-1]) + 4 * self.n_outputs * self.lanes
 
-    def events(self) -> Iterator[Event]:
+    def counts(self) -> Iterator[Count]:
         setting, sums = self.layers[0].setting, self.n_outputs * self.lanes
-        held = _MOST_HELD.get(setting.core.isa, _USUALLY_HELD) if setting.fixed else _FLOATS_HELD
+        held = setting.isa.held if setting.fixed else _FLOATS_HELD
+        real = "f" * (not setting.fixed)
+        weight = "constant16" if setting.precision == "int16" else "constant"
+        product, bias = (
+            (f"{weight}, mac", "address") if setting.fixed else ("fconstant, fmul, stall, fadd", "fconstant")
+        )
         for facts in self.layers:
             op = facts.op
-            count = int(np.count_nonzero(op.weights)) if setting.fixed else op.weights.size
-            live = sums if facts is self.layers[-1] else op.n_inputs + sums * (facts is self.layers[-2])
-            spilled = count * max(0, 1 - held / live)
-            yield event(f"unrolled.{setting.precision}", count, count)
-            yield event("unrolled.spill", spilled, spilled)
-            yield event(f"unrolled.{facts.finish_event}", op.n_outputs, op.n_outputs)
-        yield event("unrolled.sum", sums, sums)
+            products = int(np.count_nonzero(op.weights)) if setting.fixed else op.weights.size
+            last = facts is self.layers[-1]
+            live = sums if last else op.n_inputs + sums * (facts is self.layers[-2])
+            spilled = min(max(0, live / held - 1), 1)
+            yield count(product, products, products)
+            # A spilled input is written once, and a spilled sum after every product.
+            loads, stores = spilled * products, spilled * (products if last else op.n_inputs)
+            yield count(f"stall, {real}load", loads, loads)
+            yield count(f"{real}store", stores, stores)
+            yield count(f"{bias}, {facts.activate}", op.n_outputs, op.n_outputs)
+        n_inputs = self.layers[0].op.n_inputs
+        yield count("stall, read" if setting.fixed else "stall, fload", n_inputs, n_inputs)
+        yield count("store" if setting.fixed else "fadd, fstore", sums, sums)
 
 
 def can_be_flat(layers: list[LayerFacts], setting: Setting) -> bool:
     options, core = setting.options, setting.core
     # These options read the layers' tables or their inputs, and AVR cannot fold a table into its code.
-    if options.self_test or options.learn or options.novelty or options.for_size or core.isa == "avr":
+    if (
+        options.self_test
+        or options.learn
+        or options.novelty
+        or options.for_size
+        or setting.isa.separate_flash
+    ):
         return False
-    in_hardware = setting.fixed or (core.fpu is not None and setting.precision == "float")
+    in_hardware = setting.fixed or (core.fpu > 0 and setting.precision == "float")
     # The order of a float sum differs only in a narrow readout.
     ordered = all(facts.op.lanes == 1 for facts in layers[:-1])
     small = sum(facts.op.weights.size for facts in layers) <= _MOST_WEIGHTS
-    return in_hardware and ordered and small and not any(facts.width for facts in layers)
+    return in_hardware and ordered and small and not any(facts.wide for facts in layers)

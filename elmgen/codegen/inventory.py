@@ -3,18 +3,16 @@
 from abc import abstractmethod
 from typing import NamedTuple
 
+from elmgen.codegen.costs import Count
 from elmgen.codegen.stage import Stage
-from elmgen.codegen.tally import Event, Prices
 
 
 class Inventory(NamedTuple):
     """What is known exactly about one entry point."""
 
-    events: list[Event]
+    counts: list[Count]
     table_bytes: int
     array_bytes: int
-    prices: Prices | None = None
-    """Those of its events, if not the plan's: a part of a fixed-point build may be all in float."""
 
 
 class Addition(Stage):

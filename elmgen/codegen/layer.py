@@ -1,7 +1,6 @@
 """What the ways of computing a dense layer share."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import pairwise
@@ -10,11 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.codegen.kernels import Action, Kernel, kernels_for
-from elmgen.codegen.stage import Setting, c_type
-from elmgen.codegen.tally import Event
+from elmgen.codegen.costs import Count, repeated
+from elmgen.codegen.isa.portable import SOFT_REAL
+from elmgen.codegen.kernels import Action, Kernel
+from elmgen.codegen.stage import Setting, c_type, round_up
 from elmgen.ops import Dense, IntDense
 from elmgen.ops.dense.fixed import swings
+
+_WIDENED_WEIGHTS = 3
+_MOST_PADDING = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +33,23 @@ class LayerFacts:
 
     @cached_property
     def kernels(self) -> list[Kernel]:
-        return kernels_for(self.setting.core, self.setting.precision, self.op.n_outputs, self.op.lanes)
+        """Those that can compute the layer with exactly the reference's result."""
+        setting, isa, n_outputs = self.setting, self.setting.isa, self.op.n_outputs
+        if not setting.fixed:
+            tuned = isa.float_kernels if setting.precision == "float" else isa.double_kernels
+            return [k for k in (setting.core.fpu and tuned) or SOFT_REAL if k.lanes == self.op.lanes]
+        kernels = [k for k in isa.integer_kernels if k.vector or self._padding(k) <= _MOST_PADDING]
+        wide = [kernel for kernel in kernels if kernel.storage == "int16" and not kernel.paired]
+        if setting.precision == "int16":
+            return wide
+        narrow = [kernel for kernel in kernels if kernel not in wide]
+        # A lone row would leave most of a cell empty, which costs as much flash as widening its weights.
+        return narrow + wide * (n_outputs <= _WIDENED_WEIGHTS and n_outputs % narrow[0].rows > 0)
+
+    def _padding(self, kernel: Kernel) -> int:
+        """The bytes of zeros that its rows add to the weights, beyond those of a kernel with two."""
+        rows = round_up(self.op.n_outputs, kernel.rows) - round_up(self.op.n_outputs, 2)
+        return rows * self.op.n_inputs * self.storage(kernel).itemsize // kernel.rows_per_element
 
     @cached_property
     def _sum_range(self) -> tuple[int, int]:
@@ -70,6 +89,11 @@ class LayerFacts:
         return self.op.shift if isinstance(self.op, IntDense) else 0
 
     @property
+    def gives_sums(self) -> bool:
+        """Whether its outputs are the 32-bit results of a fixed-point build."""
+        return isinstance(self.op, IntDense) and not self.op.bits
+
+    @property
     def clamps(self) -> bool:
         """Whether some input takes an output past the range of its activation."""
         if not isinstance(self.op, IntDense) or not self.op.bits:
@@ -96,15 +120,29 @@ class LayerFacts:
         return c_type(self.total_dtype)
 
     @property
-    def width(self) -> str:
-        """Tells the events of 64-bit totals from the others."""
-        return "64" if self.total_dtype == np.int64 else ""
+    def wide(self) -> bool:
+        """Whether the totals take 64 bits."""
+        return self.total_dtype == np.int64
+
+    @cached_property
+    def move(self) -> str:
+        """The operations that copy one total from a table."""
+        return "2 fetch, 2 store" if self.wide else "fetch, store" if self.setting.fixed else "ffetch, fstore"
+
+    @cached_property
+    def activate(self) -> str:
+        """The operations that turn one total, in a register, into an output."""
+        if not self.setting.fixed:
+            return "fbits, 2 alu" * self.op.activation.skips_zeros
+        shift = "shift64" if self.wide else "shift"
+        if self.clamps:
+            return f"{shift}, test, step" + ", alu" * (self.op.activation.skips_zeros + 2 * self.wide)
+        return "saturate" + ", 3 alu" * self.wide if self.op.activation.skips_zeros else shift
 
     @property
-    def finish_event(self) -> str:
-        return f"finish{self.width}" + (
-            ".clamp" if self.clamps else ".relu" if self.op.activation.skips_zeros else ""
-        )
+    def clamping(self) -> Count:
+        """What an output adds when it is out of range."""
+        return Count("step" if self.clamps else "", 1, 0, self.op.n_outputs)
 
     def padded(self, rows: int, inputs: int) -> Array:
         return np.pad(
@@ -122,14 +160,11 @@ class Body(NamedTuple):
     """The unrolled steps of one turn of an inner loop."""
 
     actions: list[Action]
-    counts: dict[str, int]
+    operations: str
 
     @property
     def x_slots(self) -> range:
         return range(1 + max(action.x for action in self.actions))
-
-    def events(self, copies: int, mean: float, worst: float) -> Iterator[Event]:
-        return (Event(name, n * copies, n * mean, n * worst) for name, n in self.counts.items())
 
 
 @cache
@@ -137,8 +172,21 @@ def body(kernel: Kernel, cells: int, steps: int, resident: bool = False) -> Body
     actions = kernel.schedule(cells, steps, resident)
     kinds = Counter(action.kind for action in actions)
     runs = 1 + sum(a.kind == "mac" != b.kind for a, b in pairwise(actions))
-    counts = {f"{kernel.name}.cell": kinds["mac"], f"{kernel.name}.input": kinds["input"]}
-    return Body(actions, counts | ({"loads": runs} if kernel.registers else {}))
+    parts = repeated(kinds["mac"], kernel.mac), repeated(kinds["input"], kernel.input), f"{runs} stall"
+    # It takes four independent float sums to keep a PC busy.
+    idle = (
+        steps
+        * max(0, 4 - cells * (1 if kernel.vector else kernel.rows * kernel.lanes))
+        * (not kernel.storage)
+    )
+    return Body(actions, ", ".join([*parts, f"{idle} latency"]))
+
+
+def iteration(kernel: Kernel, sums: int, unroll: int) -> str:
+    """The operations that close an inner loop."""
+    return (
+        f"step, {'step' if unroll > 1 else 'advance'}, {sums} {'carry' if kernel.storage else 'fcarry'}, loop"
+    )
 
 
 def unrollings(kernel: Kernel, cells: int, steps: int, for_size: bool) -> list[int]:

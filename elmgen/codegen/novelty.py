@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from elmgen.codegen.costs import Count, count
 from elmgen.codegen.distance import DistanceStage
 from elmgen.codegen.features import FeaturesStage
 from elmgen.codegen.inventory import Addition, Inventory
 from elmgen.codegen.plan import Plan
 from elmgen.codegen.stage import Stage, Table, round_up
-from elmgen.codegen.tally import Event, event, prices_for
 from elmgen.ir import Program
 from elmgen.ops import Distance
 from elmgen.ops.distance.op import NOVEL
@@ -47,15 +47,14 @@ class NoveltyStage(Addition):
     def tables(self) -> dict[str, Table]:
         return {table.name: table for stage in self.own for table in stage.tables.values()}
 
-    def events(self) -> Iterator[Event]:
-        yield event("entry.novelty", 1, 1)
+    def counts(self) -> Iterator[Count]:
+        yield count("call, 2 save, load, address, 2 test, 3 step")
         for stage in filter(None, (self.features, self.distance)):
-            yield from stage.events()
+            yield from stage.counts()
 
     def inventories(self, predict: Inventory) -> dict[str, Inventory]:
-        tables, stack, setting = self.distance.table_bytes, self.distance.stack_bytes, self.plan.setting
+        tables, stack = self.distance.table_bytes, self.distance.stack_bytes
         if self.features:
             tables += self.features.table_bytes
             stack += self.features.stack_bytes + self.distance.op.gain.nbytes
-        prices = prices_for(setting.core, "float") if setting.fixed else None
-        return {"novelty": Inventory(list(self.events()), tables, round_up(stack, 8), prices)}
+        return {"novelty": Inventory(list(self.counts()), tables, round_up(stack, 8))}

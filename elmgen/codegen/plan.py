@@ -4,15 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from elmgen.codegen.costs import Count, count, repeated
 from elmgen.codegen.direct import DirectLayer
 from elmgen.codegen.inventory import Addition
 from elmgen.codegen.stage import Producer, Setting, Stage, round_up
 from elmgen.codegen.summed import SummedLayer
-from elmgen.codegen.tally import Event, event
 from elmgen.ir import Program
-from elmgen.targets import HOST
-
-_HOST_CACHE = 32 * 1024
 
 
 class Buffer(NamedTuple):
@@ -64,30 +61,28 @@ class Plan:
 
     @property
     def outlined(self) -> set[str]:
-        """The stages that run more than once; on AVR every layer, as a large frame is slow to reach into."""
-        if self.setting.core.isa == "avr":
+        """The stages that run more than once, or all where frames must be small."""
+        if self.setting.isa.small_frames:
             return {stage.name for stage in self.stages}
         looping = [s for s in self.steps if isinstance(s.stage, SummedLayer) and s.stage.n_blocks > 1]
         return {stage.name for step in looping for stage in (step.feeder, step.stage) if stage}
 
-    def events(self) -> Iterator[Event]:
-        yield event("entry", 1, 1)
-        if self.setting.core == HOST:
-            # Weights that overflow the first-level cache are fetched anew for each row.
-            overflow = sum(stage.table_bytes for stage in self.stages) - _HOST_CACHE
-            yield event("cache.line", 0, max(0, overflow) / 64)
+    def counts(self) -> Iterator[Count]:
+        yield count("call, 2 step")
+        if any(isinstance(stage, DirectLayer | SummedLayer) for stage in self.stages):
+            yield count("8 save")
         for step in self.steps:
-            yield from stage_events(step.stage, step.feeder is not None)
+            yield from stage_counts(step.stage, step.feeder is not None)
             if step.feeder:
-                yield from step.feeder.events()
+                yield from step.feeder.counts()
             if step.result and step.result.length > step.result.written:
-                yield event("padding", 1, step.result.length - step.result.written)
+                yield count(repeated(step.result.length - step.result.written, "write, latency"))
 
 
-def stage_events(stage: Stage, fed: bool) -> Iterator[Event]:
-    yield from stage.events()
+def stage_counts(stage: Stage, fed: bool) -> Iterator[Count]:
+    yield from stage.counts()
     if isinstance(stage, SummedLayer) and stage.n_blocks > 1:
-        yield event("block.fed" if fed else "block", 1, stage.n_blocks)
+        yield count(repeated(1 + fed, "call, 7 save, 7 step") + ", test, loop", 1, stage.n_blocks)
 
 
 def buffer_between(stage: Stage, reader: Stage) -> Buffer:

@@ -4,21 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from elmgen.arrays import Array
+from elmgen.codegen.costs import Count
 from elmgen.codegen.direct import DirectLayer, direct_layers
 from elmgen.codegen.distance import DistanceStage
 from elmgen.codegen.elementwise import AdmitStage, NormalizeStage, OutputStage, QuantizeStage, TermsStage
 from elmgen.codegen.features import FeaturesStage, WindowQuantizeStage
 from elmgen.codegen.flat import FlatLayers, can_be_flat
 from elmgen.codegen.layer import LayerFacts
-from elmgen.codegen.plan import Plan, Step, buffer_between, stage_events
+from elmgen.codegen.plan import Plan, Step, buffer_between, stage_counts
 from elmgen.codegen.stage import Producer, Setting, Stage
 from elmgen.codegen.summed import SummedLayer, summed_layers
-from elmgen.codegen.tally import Event
 from elmgen.ir import Op, Program
 from elmgen.ops import Clamp, Dense, Distance, IntDense, Normalize, Output, Quantize, Terms
 
-_BLOCK = {"avr": 32, "simd": 1024}
-_DEFAULT_BLOCK = 64
 _FEW_OUTPUTS = 64
 
 
@@ -32,7 +30,7 @@ def make_plan(program: Program, setting: Setting) -> Plan:
         admit, *body = program.ops[1:-1]
         assert isinstance(admit, Clamp)
         stages, tops = (
-            [AdmitStage(admit, first.integer_type, setting)],
+            [AdmitStage(admit, first, setting)],
             [v.upper for v in program.types(program.real)[1:-2]],
         )
         window = program.window
@@ -54,13 +52,13 @@ def make_plan(program: Program, setting: Setting) -> Plan:
             assert isinstance(op, Dense | IntDense)
             last = number == len(body)
             offset = output.offset if last and not setting.fixed else None
-            stages.append(_layer(LayerFacts(f"layer{number}", op, setting, top), stages[-1], last, offset))
+            stages.append(_layer(LayerFacts(f"layer{number}", op, setting, top), stages, last, offset))
             before, layer = stages[-2:]
             skips = isinstance(layer, SummedLayer) and layer.skip
             if skips and isinstance(before, DirectLayer) and not setting.fixed:
                 stages[-2] = replace(before, leaves_relu=True)
     plans = (Plan(setting, program, list(_connect(way)), wrappers) for way in (stages, *_flattened(stages)))
-    return min(plans, key=lambda plan: _cost(setting, list(plan.events()), plan.stages))
+    return min(plans, key=lambda plan: _cost(setting, list(plan.counts()), plan.stages, 2560))
 
 
 def _flattened(stages: list[Stage]) -> Iterator[list[Stage]]:
@@ -88,10 +86,10 @@ def _with_features(
     return stages, body[len(stages) :], tops[len(stages) :]
 
 
-def _layer(facts: LayerFacts, before: Stage, last: bool, offset: Array | None) -> Stage:
+def _layer(facts: LayerFacts, earlier: list[Stage], last: bool, offset: Array | None) -> Stage:
     """The cheapest way that keeps only the narrow side of the layer on the stack."""
-    op, setting = facts.op, facts.setting
-    block = _BLOCK.get(setting.core.isa, _DEFAULT_BLOCK)
+    op, setting, before = facts.op, facts.setting, earlier[-1]
+    block = setting.isa.block
     fed = isinstance(before, Producer)
     candidates: list[Stage] = []
     if not last and op.n_inputs <= max(block, 2 * op.n_outputs):
@@ -111,18 +109,24 @@ def _layer(facts: LayerFacts, before: Stage, last: bool, offset: Array | None) -
             # Tiles wider than a segment cannot feed this layer block by block, so it reads a whole vector.
             candidates += summed_layers(facts, 1, max(1024, op.n_inputs), False, offset)
 
-    def events(stage: Stage) -> list[Event]:
+    # Beside the features of a window a layer takes little time, and so is worth little flash.
+    features: list[Stage] = [stage for stage in earlier if isinstance(stage, FeaturesStage)]
+    shared = [item for stage in features for item in stage.counts()]
+
+    def counts(stage: Stage) -> list[Count]:
         in_place = isinstance(stage, SummedLayer) and stage.reads_bytes
-        feeding = before.events() if isinstance(before, AdmitStage) and not in_place else ()
-        return [*stage_events(stage, fed), *feeding]
+        feeding = before.counts() if isinstance(before, AdmitStage) and not in_place else ()
+        return [*stage_counts(stage, fed), *feeding]
 
-    return min(candidates, key=lambda stage: _cost(setting, events(stage), [stage]))
+    return min(candidates, key=lambda stage: _cost(setting, [*counts(stage), *shared], [stage, *features]))
 
 
-def _cost(setting: Setting, events: list[Event], stages: list[Stage]) -> float:
-    size = setting.prices.size(events) + sum(stage.table_bytes for stage in stages)
-    # A byte of flash is worth a little time, so that an unrolling which gains nothing is not chosen.
-    return size if setting.options.for_size else float(setting.prices.time(events) * (size + 500) ** 0.06)
+def _cost(setting: Setting, counts: list[Count], stages: list[Stage], rest: int = 500) -> float:
+    """`rest` is the bytes of all else that the firmware holds, beside which these stages are weighed."""
+    size = setting.costs.size(counts) + sum(stage.table_bytes for stage in stages)
+    time = setting.costs.time(counts)
+    # Each is worth a little of the other, so that an unrolling which gains next to nothing is not chosen.
+    return float(size * time**0.05 if setting.options.for_size else time * (size + rest) ** 0.1)
 
 
 def _connect(stages: list[Stage]) -> Iterator[Step]:

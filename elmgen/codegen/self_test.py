@@ -98,12 +98,10 @@ def self_test_costs(parts: list[Part], plan: Plan, costs: dict[str, Cost]) -> di
         added += _PART_CODE + _ARRAY_CODE * arrays + part.rows.nbytes + len(part.status)
         added += sum(_CALL_CODE + call.answers.nbytes for call in part.calls)
         buffers = [call.answers[0].nbytes for call in part.calls] + [part.rows[0].nbytes] * (
-            core.isa == "avr"
+            plan.setting.isa.separate_flash
         )
         if any(call.function == "predict_proba" for call in part.calls):
-            added += _SOFTMAX_CODE + _SOFT_FLOAT_CODE * (
-                core.fpu is None or plan.setting.precision == "double"
-            )
+            added += _SOFTMAX_CODE + _SOFT_FLOAT_CODE * (not core.fpu or plan.setting.precision == "double")
             # A compiler may inline `classify`, whose buffers then stay while `predict` runs.
             buffers += [buffers[0], parts[0].rows[0].nbytes * plan.setting.fixed]
         entry = "fixed" if part.suffix else "real"

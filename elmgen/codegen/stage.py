@@ -3,14 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from elmgen.arrays import Array
+from elmgen.codegen.costs import CostTable, Count, count
+from elmgen.codegen.instruction_set import InstructionSet, cost_table, instruction_set
 from elmgen.codegen.options import BuildOptions
-from elmgen.codegen.tally import Event, Prices, event
 from elmgen.targets import Core
 
 _C_TYPES = {"float32": "float", "float64": "double"}
@@ -69,12 +71,13 @@ class Sweep(NamedTuple):
     def has_rest(self) -> bool:
         return self.total % self.unroll > 0
 
-    def events(self, *names: str) -> Iterator[Event]:
-        for name in names:
-            yield event(name + ("" if self.looped else ".flat"), self.unroll + self.has_rest, self.total)
+    def counts(self, operations: str) -> Iterator[Count]:
+        """Given the operations for one element."""
+        yield count(operations, self.unroll + self.has_rest, self.total)
         if self.looped:
-            yield event("sweep", 1 + self.has_rest, 1)
-            yield event("sweep.turn", 0, sum(divmod(self.total, self.unroll)))
+            steps = "2 step" if self.unroll > 1 else "2 advance"
+            yield count("3 step", 1 + self.has_rest, 1 + self.has_rest)
+            yield count(f"stall, {steps}, loop", 1 + self.has_rest, sum(divmod(self.total, self.unroll)))
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,14 @@ class Setting:
     core: Core
     precision: str
     options: BuildOptions
-    prices: Prices
+
+    @cached_property
+    def isa(self) -> InstructionSet:
+        return instruction_set(self.core)
+
+    @cached_property
+    def costs(self) -> CostTable:
+        return cost_table(self.core, 64 if self.precision == "double" else 32)
 
     @property
     def fixed(self) -> bool:
@@ -97,12 +107,12 @@ class Setting:
 
     @property
     def vector(self) -> bool:
-        return self.core.isa == "simd" and self.precision != "double"
+        return self.isa.vector_header is not None and self.precision != "double"
 
     def sweep(self, total: int, real: bool = False, whole: bool = True, unroll: int = 4) -> Sweep:
         """Unroll where the loop would cost as much as its body: not around calls to software floats."""
-        hardware = self.core.fpu is not None and self.precision != "double"
-        if self.options.for_size or self.core.isa == "avr" or (real and not hardware):
+        hardware = self.core.fpu and self.precision != "double"
+        if self.options.for_size or not self.isa.unrolls or (real and not hardware):
             return Sweep(total, 1)
         if self.vector and total >= 8:
             return Sweep(total, 1)
@@ -133,13 +143,16 @@ class Stage(ABC):
         return 0
 
     @abstractmethod
-    def events(self) -> Iterator[Event]: ...
+    def counts(self) -> Iterator[Count]: ...
 
     def _tables(self, collapses: bool = True, **columns: Array) -> dict[str, Table]:
         return {key: Table(f"{self.name}_{key}", values, collapses) for key, values in columns.items()}
 
-    def _lookups(self, sweep: Sweep) -> Iterator[Event]:
-        return sweep.events(*("lookup" for table in self.tables.values() if not table.uniform))
+    def _lookups(self, sweep: Sweep) -> str:
+        """The operations that read one element of each table."""
+        real, whole = ("ffetch, advance", "fetch16, advance") if sweep.looped else ("fconstant", "constant")
+        kinds = [table.values.dtype.kind for table in self.tables.values() if not table.uniform]
+        return ", ".join(real if kind == "f" else whole for kind in kinds)
 
 
 class Producer(Stage):

@@ -11,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from elmgen.arrays import Array
+from elmgen.codegen.costs import Count, count, repeated
 from elmgen.codegen.kernels import Kernel
-from elmgen.codegen.layer import Body, LayerFacts, body, unrollings
-from elmgen.codegen.stage import Stage, Table, round_up
-from elmgen.codegen.tally import Event, event
+from elmgen.codegen.layer import Body, LayerFacts, body, iteration, unrollings
+from elmgen.codegen.stage import Stage, Sweep, Table, round_up
 
-_LIST_ENTRIES = {"avr": 16, "simd": 256}
 _SKIPPABLE = 0.85  # more active than this, and no test pays for itself
 
 
@@ -108,59 +107,88 @@ class SummedLayer(Stage):
 
     @property
     def stack_bytes(self) -> int:
-        pointer = {"avr": 2, "simd": 8}.get(self.facts.setting.core.isa, 4)
         values = self.kernel.inputs * self.facts.setting.value_bytes
-        return self.capacity * 2 * max(pointer, values)
+        return self.capacity * 2 * max(self.facts.setting.isa.pointer_bytes, values)
 
-    def events(self) -> Iterator[Event]:
+    def counts(self) -> Iterator[Count]:
         kernel, facts = self.kernel, self.facts
-        yield from self.start.events(f"start{facts.width}")
-        yield from self.finish.events(facts.finish_event + (".lanes" if kernel.lanes > 1 else ""))
+        yield count("2 address, 2 step")
+        # Compilers vectorise the copy of the biases.
+        start = Sweep(-(-self.n_sums // 8), 1) if kernel.vector else self.start
+        yield from start.counts(facts.move)
+        yield from self.finish.counts(self._finishing)
+        yield facts.clamping._replace(copies=self.finish.unroll)
         steps = self.padded_inputs // kernel.inputs
         active = steps * facts.op.activity[min(kernel.inputs, 2) - 1] if self.skip else steps
         passes = worst_passes = float(self.n_blocks)
         if self.skip == "listed":
-            scan = "scan.bytes" if self.reads_bytes else f"scan{kernel.inputs}"
             words = self.scan_words if self.reads_bytes else 1
-            yield event(scan, words, self.n_inputs)
-            yield event("scan.turn", 1, self.n_inputs / (4 * words) if self.reads_bytes else steps)
-            yield Event(f"{scan}.entry", 0, active, steps)
+            entry = f"store, {kernel.inputs} write, 2 step, test"
+            if self.reads_bytes:
+                each = 4 // kernel.inputs
+                yield count("stall, load, test, jump", words, self.n_inputs / 4)
+                yield count("2 step, test, loop", 1, self.n_inputs / (4 * words))
+                yield Count("test, jump", words * each, min(steps, 2 * active), steps)
+                yield Count(
+                    f"{kernel.inputs} step, store, {kernel.inputs} write, step", words * each, active, steps
+                )
+            else:
+                yield count(f"stall, {self._tested}, 2 step, test, loop", 1, steps)
+                yield Count("jump", 0, steps - active, 0)
+                yield Count(entry, 1, steps if kernel.vector else active, steps)
             room = self.capacity - (4 * words // kernel.inputs - 1) * self.reads_bytes
             passes = max(passes, 2 * active / (room + self.capacity) + self.n_blocks / 2)
             worst_passes = self.n_blocks * -(-steps // (self.n_blocks * room))
-            yield Event("list", 0, passes, worst_passes)
+            yield Count("call, 9 save, 8 step, 3 test", 1, passes, worst_passes)
+            yield Count(f"{entry}, jump", self.unroll > 1, self.n_blocks * (self.unroll - 1) / 2, 0)
         for tiles in self.tiles:
-            yield from self._tile_events(tiles, steps, active, passes, worst_passes)
+            yield from self._tile_counts(tiles, steps, active, passes, worst_passes)
 
-    def _tile_events(
+    @property
+    def _tested(self) -> str:
+        """The load of one step's inputs, to see whether they are zero."""
+        return "read" if self.facts.setting.fixed and self.kernel.inputs == 1 else "load"
+
+    @property
+    def _finishing(self) -> str:
+        facts, lanes = self.facts, self.kernel.lanes
+        if facts.setting.fixed:
+            return f"{1 + facts.wide} load, {facts.activate}, {'store' if facts.gives_sums else 'write'}"
+        offset = ", ffetch, fadd" * (self.offset is not None and bool(self.offset.any()))
+        return f"{lanes} fload, {lanes - 1} fadd, {facts.activate}, fstore{offset}"
+
+    def _tile_counts(
         self, tiles: Tiles, steps: int, active: float, passes: float, worst_passes: float
-    ) -> Iterator[Event]:
-        def each_pass(name: str, count: int) -> Event:
-            return Event(name, count, count * n * passes, count * n * worst_passes)
-
-        n, kernel = tiles.repeats, self.kernel
-        yield each_pass("summed.tile" + ("s" if n > 1 else ""), 1)
+    ) -> Iterator[Count]:
+        n, kernel, body = tiles.repeats, self.kernel, tiles.body.operations
+        sums = tiles.cells * kernel.rows
         if self.resumes:
-            yield each_pass(f"{kernel.name}.resume", tiles.cells)
+            ends = repeated(tiles.cells, f"{kernel.load}, {kernel.store}")
         else:
-            yield each_pass(f"{kernel.name}.store", tiles.cells)
-            yield each_pass(f"flush{self.facts.width}", tiles.cells * kernel.rows)
+            flush = "2 load, 2 alu, add64, store" if self.facts.wide else "load, 2 alu"
+            ends = repeated(tiles.cells, f"{kernel.store}, {repeated(kernel.rows, flush)}")
+        ends += ", stall, step" + ", 2 stall, 4 step, 2 load, store, loop" * (n > 1)
+        if n > 1:
+            yield Count("6 step, 4 store, stall, load, jump", 1, passes, worst_passes)
+        yield Count(ends, 1, n * passes, n * worst_passes)
         if self.skip == "listed":
-            active += passes * (self.unroll - 1) / 2
-            yield Event("listed.step", self.unroll, n * active, n * steps)
-            yield Event("listed.turn", 1, n * active / self.unroll, n * steps / self.unroll)
+            active += self.n_blocks * (self.unroll - 1) / 2
+            keeps = ", step, store" * (n > 1 or tiles.row < self.tiles[-1].row)
+            yield Count(f"load, stall, {body}{keeps}", self.unroll, n * active, n * steps)
+            yield Count(f"step, {2 * sums} carry, loop", 1, n * active / self.unroll, n * steps / self.unroll)
         elif self.skip == "tested":
-            yield event(f"tested{kernel.inputs}", self.unroll, steps)
-        if self.skip != "listed" and self.looped:
-            yield event("summed.turn", 1, n * steps / self.unroll)
-        if self.skip:
-            yield from tiles.body.events(self.unroll, n * active, n * steps)
+            yield count(f"stall, {self._tested}, test", self.unroll, steps)
+            yield Count(f"{body}, step, {2 * sums} carry", self.unroll, active, steps)
+            yield Count("2 step, jump", self.unroll, steps - active, 0)
+            yield count("step, loop", 1, steps / self.unroll)
         else:
-            yield from tiles.body.events(1, n * steps / self.unroll, n * steps / self.unroll)
-            if not self.facts.setting.fixed:
-                # Floating point in software is quicker with a zero.
-                cells = n * tiles.cells * steps * kernel.rows * kernel.inputs
-                yield Event("nonzero", 0, cells * self.facts.op.activity[0], cells)
+            if kernel.storage and kernel.inputs == 1 and 0 < kernel.spare(tiles.cells) < tiles.cells - 1:
+                # So many sums leave no registers for the pointers.
+                body += f", {self.unroll + 3} load, 3 stall, 2 store"
+            yield count(
+                body + f", {iteration(kernel, sums, self.unroll)}" * self.looped, 1, n * steps / self.unroll
+            )
+            yield count("jump", 0, -n * passes * self.looped)  # the last iteration falls through
 
 
 def summed_layers(
@@ -172,13 +200,14 @@ def summed_layers(
     """
     op, options = facts.op, facts.setting.options
     sizes = [size for size in (1024, 512, 256, 128, 64, 32) if size <= longest and size % granule == 0]
+    most_tests = 4 if facts.setting.isa.unrolls else 1
     whole = [op.n_inputs] * (op.n_inputs <= 2 * longest)
     for kernel in facts.kernels:
         steps, total = -(-op.n_inputs // kernel.inputs), -(-op.n_outputs // kernel.rows)
         block = next((b for b in whole + sizes if facts.run_fits(b, kernel.sum_bits)), None)
         may_skip = not (options.constant_time or options.for_size) and kernel.inputs <= 2
         may_skip = may_skip and op.activity[kernel.inputs - 1] < _SKIPPABLE
-        entries = min(_LIST_ENTRIES.get(facts.setting.core.isa, 32), round_up(steps, 4))
+        entries = min(facts.setting.isa.list_entries, round_up(steps, 4))
         capacity = facts.steps_that_fit(kernel, entries) // 4 * 4 if may_skip else 0
         widths = {-(-total // -(-total // cells)) for cells in range(1, min(kernel.cells, total) + 1)}
         for cells in sorted(widths):
@@ -187,12 +216,13 @@ def summed_layers(
                 span = round_up(block, unroll * kernel.inputs)
                 if span == block or block == op.n_inputs:
                     yield SummedLayer(facts, kernel, cells, unroll, span, offset=offset)
-                    if may_skip and cells == total and not kernel.vector and unroll <= 4:
+                    if may_skip and cells == total and not kernel.vector and unroll <= most_tests:
                         yield SummedLayer(facts, kernel, cells, unroll, span, "tested", offset=offset)
             if capacity and (from_bytes or whole or sizes):
                 in_place = from_bytes and op.n_inputs % 4 == 0
                 span = round_up(op.n_inputs if in_place else (whole + sizes or [32])[0], kernel.inputs)
-                for unroll in (u for u in (1, 2, 4) if u * cells <= kernel.unroll):
+                # With 64-bit totals, Clang spills the sums of a longer body.
+                for unroll in (u for u in (1, 2, 4)[: 3 - facts.wide] if u * cells <= kernel.unroll):
                     yield SummedLayer(
                         facts, kernel, cells, unroll, span, "listed", capacity, in_place, offset
                     )

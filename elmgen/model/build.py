@@ -10,17 +10,17 @@ from elmgen.codegen.busiest import busiest
 from elmgen.codegen.emit import emit
 from elmgen.codegen.estimate import Cost, estimate, with_additions
 from elmgen.codegen.formats import compilable
+from elmgen.codegen.instruction_set import time_unit
 from elmgen.codegen.options import BuildOptions
 from elmgen.codegen.plan import Plan
 from elmgen.codegen.planner import make_plan
 from elmgen.codegen.self_test import self_test, self_test_costs
 from elmgen.codegen.stage import Setting
-from elmgen.codegen.tally import prices_for
 from elmgen.files import PathLike
 from elmgen.ir import Program
 from elmgen.model import folder
 from elmgen.model.additions import additions
-from elmgen.model.budget import excess
+from elmgen.model.budget import excess, with_margin
 from elmgen.model.identity import model_hash
 from elmgen.quantize.fidelity import Fidelity
 from elmgen.schema import ENTRIES
@@ -60,9 +60,7 @@ class Build:
     @cached_property
     def plan(self) -> Plan:
         core = self.target.core
-        plan = make_plan(
-            self.program, Setting(core, self.precision, self.options, prices_for(core, self.precision))
-        )
+        plan = make_plan(self.program, Setting(core, self.precision, self.options))
         return replace(plan, additions=additions(self.model, plan))
 
     @cached_property
@@ -92,7 +90,7 @@ class Build:
     @property
     def count_unit(self) -> str | None:
         """What the estimates of time count: "cycles", "instructions", or None where they only rank."""
-        return self.plan.setting.prices.unit
+        return time_unit(self.target.core)
 
     def function(self, entry: str, job: str = "predict") -> str:
         job = job if entry in ENTRIES else entry
@@ -135,17 +133,30 @@ class Build:
         stamp = {"target": self.target, "hash": identity, "build_id": build_id, "fidelity": self.fidelity}
         return emit(plan, model.schema, model.inverse_temperature, entry=self.entry, **stamp)
 
-    def shortfall(self) -> str | None:
-        """Why the build does not fit the chip, if it does not."""
+    @property
+    def footprint(self) -> tuple[int, int]:
+        """The flash and RAM of `cost`, with any self-test."""
         entry = "real" if self.plan.additions else self.entry
-        flash, ram = self.self_test_sizes.get(entry, (self.cost.flash, self.cost.ram))
+        return self.self_test_sizes.get(entry, (self.cost.flash, self.cost.ram))
+
+    @property
+    def table_bytes(self) -> int:
+        """The part of the flash that is known exactly."""
+        plan = self.plan
+        wrappers = plan.wrappers * (self.entry == "real" or bool(plan.additions))
+        return sum(stage.table_bytes for stage in (*plan.stages, *wrappers, *plan.additions))
+
+    def shortfall(self, flash: int | None = None) -> str | None:
+        """Why the build does not fit the chip, if it does not: by its estimate, or given its `flash`."""
+        estimated, ram = self.footprint
+        flash = estimated if flash is None else flash
         sizes = (("flash", flash, self.target.flash), ("RAM", ram, self.target.ram))
         lacks = [f"{need:,} B of {what} and has {has:,}" for what, need, has in sizes if has and need > has]
         return f"in {self.precision} it needs {'; it needs '.join(lacks)}" if lacks else None
 
     def over_budget(self) -> dict[str, int]:
         """What the build needs, of each limit that the model was trained for and that it may break."""
-        return excess(self, self.model.budgets.get(self.target.name, {}))
+        return excess(with_margin(self), self.model.budgets.get(self.target.name, {}))
 
     def write(self, directory: PathLike) -> list[Path]:
         """Write all the files or none, and never over a file that elmgen did not generate."""

@@ -11,7 +11,7 @@ from elmgen.errors import ElmgenError, unknown, warn
 from elmgen.ir import PRECISIONS
 from elmgen.ir.precision import FIXED
 from elmgen.model.additions import note_additions
-from elmgen.model.budget import as_options, excess
+from elmgen.model.budget import as_options, overruns
 from elmgen.model.build import Build
 from elmgen.model.deadline import deadline
 from elmgen.targets import Target, find_target
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from elmgen.model.model import Model
 
 PRECISION_CHOICES = ("auto", "fixed", *PRECISIONS)
+_UNMEASURED = " (this is an upper bound; where `elmgen bench` runs, the build is measured instead)"
 
 
 def generate(
@@ -57,11 +58,12 @@ def generate(
         build = Build(model, chip, precision, settings)
     else:
         build = _choose(model, chip, settings, fixed_only=precision == "fixed")
-    if check_fit and (shortfall := build.shortfall()):
+    if check_fit and (shortfall := _checked_shortfall(build)):
         raise ElmgenError(f"the model does not fit {chip.name}: {shortfall}. {_cure(build)}")
     _require_in_time(build, deadline(chip, max_cycles, max_latency))
     note_additions(model, settings)
-    if needs := build.over_budget():
+    budget = model.budgets.get(chip.name, {})
+    if needs := overruns(build, budget)[0] if check_fit else build.over_budget():
         warn(f"this build may break the budget that the model was trained for: it needs {as_options(needs)}")
     if settings.constant_time and model.schema.window:
         warn("window features take a few cycles more or less with the data, even with --constant-time")
@@ -81,14 +83,24 @@ def _drawback(build: Build) -> str:
     return "cost more here" if accurate else "lose accuracy"
 
 
+def _checked_shortfall(build: Build) -> str | None:
+    limit = build.target.flash
+    if limit is None or build.table_bytes > limit or build.shortfall(0):
+        return build.shortfall()
+    needs, measured = overruns(build, {"flash": limit})
+    shortfall = build.shortfall(needs.get("flash", 0))
+    return shortfall and shortfall + _UNMEASURED * (not measured)
+
+
 def _require_in_time(build: Build, limit: int | None) -> None:
-    if limit is not None and (needs := excess(build, {"worst_cycles": limit})):
+    needs, measured = ({}, False) if limit is None else overruns(build, {"worst_cycles": limit})
+    if needs:
         cycles = needs["worst_cycles"]
         time = f" ({time_text(cycles, build.target.clock_hz)})" if build.target.clock_hz else ""
         raise ElmgenError(
             f"in {build.precision}, {build.function(build.entry)} may take {cycles:,} {build.count_unit}"
-            f"{time} on {build.target.name}, and the limit is {limit:,}. Use a smaller model: "
-            "`elmgen train` searches for one within the same limit"
+            f"{time} on {build.target.name}, and the limit is {limit:,}{_UNMEASURED * (not measured)}. "
+            "Use a smaller model: `elmgen train` searches for one within the same limit"
         )
 
 

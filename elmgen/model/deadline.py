@@ -1,13 +1,13 @@
 """A limit on the time of the slowest call."""
 
-from elmgen.codegen.tally import prices_for
+from elmgen.codegen.instruction_set import time_unit
 from elmgen.errors import ElmgenError, note
 from elmgen.targets import Target
 from elmgen.units import parse_count, parse_seconds
 
 
 def require_prices(chip: Target) -> None:
-    if prices_for(chip.core, "int8").unit is None:
+    if time_unit(chip.core) is None:
         raise ElmgenError(f"elmgen cannot foretell costs on {chip.name}; give a budget for a microcontroller")
 
 
@@ -17,7 +17,7 @@ def deadline(chip: Target, max_cycles: int | str | None, max_latency: float | st
     if limits or max_latency is not None:
         require_prices(chip)
     if max_latency is not None:
-        seconds, in_cycles = parse_seconds(max_latency), prices_for(chip.core, "int8").unit == "cycles"
+        seconds, in_cycles = parse_seconds(max_latency), time_unit(chip.core) == "cycles"
         if not in_cycles or not chip.clock_hz:
             lack = "has no clock" if in_cycles else "is timed in instructions"
             raise ElmgenError(f"{chip.name} {lack}, so give --max-cycles in place of --max-latency")

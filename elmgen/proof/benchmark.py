@@ -1,5 +1,6 @@
 """Measuring what a build costs, from its machine code."""
 
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -8,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from elmgen.arrays import Array, spread
+from elmgen.codegen.estimate import Cost
 from elmgen.codegen.formats import compilable
 from elmgen.data.matrix import complete_rows
 from elmgen.errors import ElmgenError, warn
 from elmgen.ir import PRECISIONS, Program
+from elmgen.model.build import Build
 from elmgen.model.model import Model, ModelSource, as_model
 from elmgen.proof.additions import Additions
 from elmgen.proof.entries import Stage, c_function, effort, first_difference, stages
@@ -87,7 +90,42 @@ def bench(
     """
     model = as_model(model)
     built = model.generate(target, precision, **{"check_fit": precision not in PRECISIONS, **options})
-    program, chip, core = built.program, built.target, built.target.core
+    found = _measured(built, data, form, rows, compiler, flags, seed)
+    _warn_if_too_big(found.entries[built.entry], built.target.flash, built.target.ram)
+    return found
+
+
+def firmware_cost(built: Build, rows: Array | None, timed: bool) -> Cost:
+    """What `Build.cost` estimates, as measured. Unless `timed`, only the flash is."""
+    options, entry = built.options, "real" if built.plan.additions else built.entry
+    each_time = ["predict_learned" if options.learn else entry] + ["novelty"] * options.novelty
+    called = [built.function(name) for name in (entry, *each_time)]
+    called += [built.function(name) for name in ("state_init", "update") if options.learn]
+    called += [built.function(entry, "self_test")] * options.self_test
+    with compile_for(built.target.core, compilable(built.files)) as machine:
+        flash = machine.image(*called).flash
+    mean = worst = stack = 0.0
+    for data in ([None] + [rows] * (rows is not None)) * timed:
+        entries = _measured(built, data, None, None, None, ("-O2",), 0).entries
+        mean = max(mean, sum(entries[name].mean for name in each_time))
+        worst = max(worst, sum(entries[name].worst for name in each_time))
+        stack = max(
+            stack, *(cost.total_ram for name, cost in entries.items() if name != "real" or entry == "real")
+        )
+    state = sum(addition.state_bytes for addition in built.plan.additions)
+    return Cost(math.ceil(mean), math.ceil(worst), flash, int(stack) + state)
+
+
+def _measured(
+    built: Build,
+    data: Any,
+    form: Mapping[str, Any] | None,
+    rows: int | None,
+    compiler: str | None,
+    flags: Sequence[str],
+    seed: int,
+) -> Benchmark:
+    model, program, chip, core = built.model, built.program, built.target, built.target.core
     if rows is None:
         affordable = MOST_ROWS if core.architecture in (NATIVE, X86) else _BUDGET // effort(program, core)
         rows = min(max(affordable, FEWEST_ROWS), MOST_ROWS)
@@ -108,7 +146,6 @@ def bench(
                 entries[stage.takes] = _cost(name, usual, extremes, chip.clock_hz)
         for entry, usual, extremes in additions.measure([machine, *busiest], ordinary, slow):
             entries[entry] = _cost(built.function(entry), usual, extremes, chip.clock_hz)
-    _warn_if_too_big(entries[built.entry], built.target.flash, built.target.ram)
     tools = (machine.compiler.name, tuple(flags), usual.unit, usual.method)
     return Benchmark(chip.name, built.precision, *tools, chip.clock_hz, described, built.entry, entries)
 

@@ -11,7 +11,7 @@ from elmgen.ir.softmax import softmax
 from elmgen.model.model import Model
 from elmgen.ops import Distance, Quantize
 from elmgen.proof.machine import Function
-from elmgen.targets import AVR8, M7, Core
+from elmgen.targets import AVR8, Core
 
 _STATUS_NAMES = {0: "OK", 1: "INVALID_INPUT", 2: "OUT_OF_RANGE", 4: "INVALID_STATE", 8: "NOVEL"}
 
@@ -101,10 +101,7 @@ def effort(program: Program, core: Core) -> int:
 
 
 def effort_of(core: Core, weights: np.dtype[np.generic], n_weights: int, n_values: int = 0) -> int:
-    has_unit = core.fpu is not None
-    if weights == np.float64 and core.architecture.bare_metal:
-        has_unit = core is M7
-    per_weight = 3 if weights.kind == "i" or has_unit else 80
+    per_weight = 3 if weights.kind == "i" or core.fpu >= 8 * weights.itemsize else 80
     per_input = 20 if core.fpu else 300
     narrow = 4 if core.architecture is AVR8 else 1
     return narrow * (per_weight * n_weights + per_input * n_values)

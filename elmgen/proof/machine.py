@@ -117,7 +117,7 @@ class Machine(ABC):
         self.compiler = find_compiler(core, compiler).overridden(flags)
         self.linker = find_linker(core, self.compiler).overridden(flags)
         self._serial = count()
-        self._images: dict[str, Image] = {}
+        self._images: dict[tuple[str, ...], Image] = {}
         with ExitStack() as stack:
             self.folder = stack.enter_context(scratch_folder())
             self.objects = self._compile(files)
@@ -137,15 +137,16 @@ class Machine(ABC):
     def measure(self, function: Function, rows: Array) -> Measurement:
         """The same with what it costs, which takes longer."""
 
-    def image(self, function: str) -> "Image":
-        """The function and all that it needs, linked with nothing else."""
+    def image(self, function: str, *others: str) -> "Image":
+        """The functions and all that they need, linked with nothing else."""
         require_emulation()
         from elmgen.proof.image import read_image
 
-        if function not in self._images:
-            path = self._link_alone(function, "-Wl,--gc-sections", f"-Wl,-e,{function}")
-            self._images[function] = read_image(path, function)
-        return self._images[function]
+        if (key := (function, *others)) not in self._images:
+            kept = (f"-Wl,-u,{name}" for name in others)
+            path = self._link_alone(function, "-Wl,--gc-sections", f"-Wl,-e,{function}", *kept)
+            self._images[key] = read_image(path, function)
+        return self._images[key]
 
     def link(self, *options: str | Path) -> Path:
         output = self.folder / f"linked{next(self._serial)}"

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from elmgen.proof.avr import Avr
+from elmgen.proof.compilers import find_compiler
 from elmgen.proof.hosted import Arm64, Library, Process
 from elmgen.proof.machine import Machine
-from elmgen.proof.tools import require_emulation
+from elmgen.proof.tools import Unavailable, require_emulation
 from elmgen.targets import ARM64, AVR8, NATIVE, Core
 
 
@@ -35,3 +36,13 @@ def compile_for(
     if architecture is NATIVE and not (launcher or sanitized or isolated):
         return Library(files, core, compiler, flags)
     return (Arm64 if architecture is ARM64 else Process)(files, core, compiler, flags, launcher)
+
+
+def can_measure(core: Core) -> bool:
+    """Whether this computer has what `bench` needs for the core."""
+    try:
+        find_compiler(core)
+        require_emulation()
+    except Unavailable:
+        return False
+    return True

@@ -12,7 +12,6 @@ from elmgen.arrays import Array
 from elmgen.codegen.features import FeaturesStage
 from elmgen.codegen.options import BuildOptions
 from elmgen.codegen.stage import Setting
-from elmgen.codegen.tally import prices_for
 from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
 from elmgen.errors import note
@@ -137,9 +136,9 @@ class _Trials(StandIn):
         return [mask & (self.op.channel == c) for mask in masks for c in range(self.op.n_channels)]
 
     def cycles(self, kept: Array) -> float:
-        setting = Setting(M4, "float", BuildOptions(), prices_for(M4, "float"))
+        setting = Setting(M4, "float", BuildOptions())
         stage = FeaturesStage.of(Program((self._scaling, taking(self.op, kept))), setting)
-        return setting.prices.time(stage.events())
+        return setting.costs.time(stage.counts())
 
     def linear_model(self, kept: Array) -> Model:
         schema = only(self.features, np.flatnonzero(kept)).schema

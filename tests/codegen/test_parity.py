@@ -72,8 +72,8 @@ def test_one_run_is_clean_under_valgrind(need_program):
 
 @pytest.mark.parametrize("precision", [*PRECISIONS][:3])
 @pytest.mark.parametrize("target", ["stm32f4", "rp2040", "host"])
-def test_plans_that_the_prices_pass_over_match_too(target, precision, need_core):
-    """Refitting the prices may pick any of them."""
+def test_plans_that_the_costs_pass_over_match_too(target, precision, need_core):
+    """A change to the counts may pick any of them."""
     core, rng = TARGETS[target].core, np.random.default_rng(1)
     need_core(core)
     model, rows = shaped_model(rng, 7, [(128, True)], 6, active=0.3)

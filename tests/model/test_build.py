@@ -28,7 +28,7 @@ def exacting():
 
 def test_auto_and_fixed_take_the_fastest_precision_that_keeps_accuracy(noisy, exacting):
     assert noisy.generate("stm32f0").precision == "int8"
-    assert noisy.generate("stm32f4").precision == "int16"  # by 3%
+    assert noisy.generate("stm32f4").precision == "int8"  # by 1%
     assert exacting.generate("stm32f4", "fixed").precision == "int16"
     assert exacting.generate("stm32f4").precision == "float"
     assert exacting.generate("rp2040").precision == "int16"
@@ -99,7 +99,7 @@ def test_the_command_reports_both_entry_points_and_needs_no_compiler(noisy, tmp_
     command = ["build", str(tmp_path / "model.npz"), "--target", "stm32f4", "-o", str(tmp_path / "out")]
     runner = CliRunner(env={"PATH": ""})
     text = runner.invoke(main, command).stdout
-    assert "int16 (chosen by auto)" in text and "elm_predict_fixed" in text and "168 MHz" in text
+    assert "int8 (chosen by auto)" in text and "elm_predict_fixed" in text and "168 MHz" in text
     summary = json.loads(runner.invoke(main, [*command, "--json"]).stdout)
     assert sorted(summary["files"]) == sorted(path.name for path in (tmp_path / "out").iterdir())
     real, fixed = summary["estimates"].values()

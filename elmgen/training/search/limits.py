@@ -1,17 +1,18 @@
 """A budget on a chip, and whether the build that `elmgen build` would make keeps it."""
 
-import math
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 from elmgen.arrays import Array
 from elmgen.codegen.estimate import Cost
-from elmgen.errors import ElmgenError, note, quietly, warn
-from elmgen.model.budget import Budget, as_options
+from elmgen.errors import ElmgenError, note, quietly
+from elmgen.model.budget import Budget, as_options, excess, overruns, upper_bound
 from elmgen.model.build import Build
 from elmgen.model.deadline import deadline, require_prices
 from elmgen.model.model import Model
 from elmgen.ops.rls.prior import is_narrow
+from elmgen.proof.machines import can_measure
 from elmgen.targets import Target, find_target
 from elmgen.units import parse_bytes, parse_count
 
@@ -87,42 +88,35 @@ class Limits:
             model.program.n_parameters,
             built.cost,
             built.precision,
-            built.options.learn == self.learn and not (built.over_budget() or built.shortfall()),
+            built.options.learn == self.learn and not (self._doubts(built) or built.shortfall()),
+        )
+
+    @cached_property
+    def _measurable(self) -> bool:
+        if not (able := can_measure(self.target.core)):
+            note("`elmgen bench` cannot run here, so the budget is held to an upper bound")
+        return able
+
+    def _doubts(self, built: Build) -> dict[str, int]:
+        """The limits that the build may break. A model that cannot be measured must be sure to keep them."""
+        return (
+            excess(upper_bound(built), self.budget)
+            if self.budget and not self._measurable
+            else built.over_budget()
         )
 
     def overruns(self, model: Model, rows: Array | None = None) -> dict[str, int]:
-        """What `bench` measures past each limit, on its own rows or on these. Empty if it cannot run."""
-        if not self.budget:
-            return {}
-        from elmgen.proof.benchmark import bench
-        from elmgen.proof.tools import Fault, Unavailable
-
-        built, costs = self.build(model), []
-        options: dict[str, Any] = {"check_fit": False, "learn": built.options.learn, "novelty": self.novelty}
+        """What the model needs past each limit: as measured, also on these rows, or else by its bound."""
         # The rows of a model of windows are its features, which the C does not take.
         mean_counts = "mean_cycles" in self.budget and model.schema.window is None
-        try:
-            for data in (None, rows) if rows is not None and mean_counts else (None,):
-                with quietly():
-                    found = bench(model, self.target, built.precision, data=data, **options)
-                cost = found.entries[found.entry]
-                times = math.ceil(cost.mean), math.ceil(cost.worst)
-                costs.append(Cost(*times, cost.flash or 0, cost.total_ram))
-        except Unavailable:
-            note(
-                f"the budget rests on estimates, since `elmgen bench` cannot run for {self.target.name} here"
-            )
-        except Fault as fault:
-            warn(f"the budget rests on estimates, since `elmgen bench` failed: {fault}")
-        measured = {name: max((getattr(cost, name) for cost in costs), default=0) for name in self.budget}
-        return {name: need for name, need in measured.items() if need > self.budget[name]}
+        return overruns(self.build(model), self.budget, rows if mean_counts else None)[0]
 
     def complaint(self, model: Model, rows: Array | None = None) -> str:
         """What a model that does not fit needs."""
         built = self.build(model)
         if built.options.learn != self.learn:
             model.statistics.prior  # noqa: B018 - refuses, and names the cure
-        figures = [*built.over_budget().items(), *self.overruns(model, rows).items()]
+        figures = [*self._doubts(built).items(), *self.overruns(model, rows).items()]
         if needs := dict(sorted(figures)):  # the larger of the two stays
             return f"needs {as_options(needs)} on {self.target.name}"
         return f"does not fit {self.target.name}: {built.shortfall()}"
