@@ -47,8 +47,8 @@ def measure(path, budget, seed=0):
     data, start = elmgen.read_data(path), time.process_time()
     model = elmgen.train(data, elmgen.Auto(TARGET, max_mean_cycles=budget, entry="fixed", seed=seed))
     seconds = time.process_time() - start
-    rows, truth = data.test.sample(data.test.n_rows)
-    labels = model.classes_[truth] if data.test.classes else truth
+    rows, labels = data.test.sample(data.test.n_rows)
+    labels = model.classes_[labels] if data.test.classes else labels
     cost = elmgen.bench(model, TARGET, data=rows, rows=500)
     checked = elmgen.verify(model, TARGET, cost.precision, data=rows, y=labels, on=("host", "target"))
     if not checked:

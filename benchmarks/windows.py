@@ -26,12 +26,12 @@ CASES = {"Chosen by training": (), "All": FEATURES}
 
 def ours(model, precision, test):
     """By entry point, the costs; and the accuracy of the C on the emulated core."""
-    rows, truth = test.sample(test.n_rows)
+    rows, labels = test.sample(test.n_rows)
     built = model.generate(TARGET, precision)
     with compile_for(M4, built.files, compiler="gcc") as machine:
         found = machine.call(Function("elm_classify", np.float32, LENGTH, np.int32, 1), rows)
     costs = elmgen.bench(model, TARGET, precision, data=rows, rows=TIMED_ROWS, compiler="gcc").entries
-    return built.precision, costs, np.mean(found.values[:, 0] == truth)
+    return built.precision, costs, np.mean(found.values[:, 0] == labels)
 
 
 def cmsis(model, suffix, rows):

@@ -19,16 +19,16 @@ FIGURES = ("minimum", "maximum", "mean", "deviation", "fill")
 ENTRIES = ("real", "fixed")
 
 
-class Front(NamedTuple):
+class SourceWindows(NamedTuple):
     """The windows whose features a learner is given."""
 
     schema: "Schema"
     """Its `ranges` holds the supported range of every channel, declared or not."""
     samples: Array
     """Some of the windows, on which to measure the precisions."""
-    truth: Array
+    labels: Array
     rare: tuple[Array, Array] | None = None
-    """More windows of the classes that are rare among those, and their truth."""
+    """More windows of the classes that are rare among those, and their labels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class Schema:
     """By the name of an input or a channel, the range that the user declared for it."""
     window: Window | None = None
     """Set where the inputs are the samples of a window."""
-    front: Front | None = field(default=None, repr=False)
+    source_windows: SourceWindows | None = field(default=None, repr=False)
     """Set where the inputs are features, as a learner sees them. A model's own schema never has one."""
 
     def __post_init__(self) -> None:

@@ -8,7 +8,7 @@ from elmgen import ELM, Anomaly, Linear, Model
 from elmgen.data.dataset import Dataset
 from elmgen.ir import IDENTITY, Program
 from elmgen.ir.activation import RELU
-from elmgen.model.front import featured, only
+from elmgen.model.featured import featured, only
 from elmgen.ops import Dense, Scale, Terms
 from elmgen.ops.terms.op import monomials_up_to
 from elmgen.schema import INTEGER_TYPES, Schema
@@ -156,10 +156,14 @@ def shaped_model(
         integer_type=rows.dtype.name if rows.dtype.kind != "f" else None,
         named=False,
     )
-    truth = noisy.argmax(axis=1) if classifier else noisy
+    labels = noisy.argmax(axis=1) if classifier else noisy
     if features is not None:
-        schema = replace(schema, input_names=features.input_names, front=features.front._replace(truth=truth))
-    return Model.from_program(Program(tuple(ops)), schema, rows, truth, inverse_temperature=2.5), rows
+        schema = replace(
+            schema,
+            input_names=features.input_names,
+            source_windows=features.source_windows._replace(labels=labels),
+        )
+    return Model.from_program(Program(tuple(ops)), schema, rows, labels, inverse_temperature=2.5), rows
 
 
 def random_window_model(rng, most_samples=260, **shape):
@@ -219,6 +223,6 @@ def odd_model(seed, most_weights=12_000):
         shape = {"classifier": classifier, "degree": degree, "categories": int(rng.choice([0, 0, 0, 1, 3]))}
         return shaped_model(rng, n_inputs, layers, n_outputs, rows=rows, odd=True, **shape)
     ranks = rows.argsort(axis=0).argsort(axis=0)[:, rng.integers(n_inputs, size=n_outputs)]
-    truth = ranks[:, 0] % n_outputs if classifier else (ranks + rng.normal(size=ranks.shape)) * 1e-3
+    labels = ranks[:, 0] % n_outputs if classifier else (ranks + rng.normal(size=ranks.shape)) * 1e-3
     learner = (Anomaly(), Linear(degree=degree), ELM(n_hidden=widths[1] + 1))[rng.integers(3)]
-    return (learner.fit(rows) if isinstance(learner, Anomaly) else learner.fit(rows, truth)).model_, rows
+    return (learner.fit(rows) if isinstance(learner, Anomaly) else learner.fit(rows, labels)).model_, rows

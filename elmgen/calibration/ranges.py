@@ -53,7 +53,7 @@ def supported_ranges(schema: Schema, rows: Array, earlier: Iterable[Ranges] = ()
         low, high = _over_a_background(extremes, rows)
     else:
         # A window's samples and its features may each be flagged.
-        low, high = with_margins(extremes, rows, schema.n_inputs * (2 if schema.front else 1))
+        low, high = with_margins(extremes, rows, schema.n_inputs * (2 if schema.source_windows else 1))
     for each in earlier:
         low, high = np.minimum(low, each.low), np.maximum(high, each.high)
     if alike and low.max() <= floor and high.min() >= ceiling and np.ptp(np.sign(low)) == 0:

@@ -12,10 +12,10 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from elmgen.arrays import Array, row_blocks
-from elmgen.data import spool
+from elmgen.data import spill
 from elmgen.data.cells import text_of
 from elmgen.data.frames import cells_of
-from elmgen.data.matrix import default_names, default_targets
+from elmgen.data.inputs import default_names, default_targets
 from elmgen.data.table import CHUNK_CELLS, Chunk, Table, column_names
 from elmgen.errors import ElmgenError
 from elmgen.limits import check_limit
@@ -28,7 +28,7 @@ class Part(NamedTuple):
     """The training or the test rows of an archive."""
 
     source: str
-    X: spool.Rows
+    X: spill.Rows
     y: Array | None
     names: tuple[str, ...] | None
 
@@ -95,7 +95,7 @@ class Archive:
         with self._opened() as file, file.open(name) as member:
             return math.prod(_header(member)[0][1:])
 
-    def _read(self, name: str, *, matrix: bool = False) -> spool.Rows:
+    def _read(self, name: str, *, matrix: bool = False) -> spill.Rows:
         if name.lower() not in self._members:
             raise ElmgenError(f"{self.path} has no array {name}; it holds {listed(self._members.values())}")
         with self._opened() as file, file.open(self._members[name.lower()]) as member:
@@ -110,7 +110,7 @@ class Archive:
                 raise ValueError(f"{name} does not hold the rows that it declares")
             if matrix:
                 check_limit("inputs", width)
-            if matrix and size > 4 * spool.MEMORY_BYTES and not by_column and dtype.kind in "iuf":
+            if matrix and size > 4 * spill.MEMORY_BYTES and not by_column and dtype.kind in "iuf":
                 return _to_disk(member, shape[0], width, dtype)
             member.seek(0)
             array = np.lib.format.read_array(member, allow_pickle=False)
@@ -134,8 +134,8 @@ def _header(member: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[np.gener
     return (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(member)
 
 
-def _to_disk(member: IO[bytes], n_rows: int, width: int, dtype: np.dtype[np.generic]) -> spool.DiskRows:
-    rows = spool.DiskRows(width, dtype.newbyteorder("="))
+def _to_disk(member: IO[bytes], n_rows: int, width: int, dtype: np.dtype[np.generic]) -> spill.DiskRows:
+    rows = spill.DiskRows(width, dtype.newbyteorder("="))
     for part in row_blocks(n_rows, width):
         count = part.stop - part.start
         rows.append(np.frombuffer(member.read(count * width * dtype.itemsize), dtype).reshape(count, width))

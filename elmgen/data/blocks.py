@@ -30,7 +30,7 @@ def with_blocks(data: Dataset, *, of_inputs: bool = False) -> Dataset:
     """
     if data.split.unit and not of_inputs:
         return data
-    split = replace(data.split, classes=data.truth if data.classes else None, blocks=None, caveat="")
+    split = replace(data.split, classes=data.labels if data.classes else None, blocks=None, caveat="")
     if split.by == "random":
         return replace(data, split=replace(split, unit="single rows"))
     if split.by in ("group", "file"):
@@ -39,22 +39,22 @@ def with_blocks(data: Dataset, *, of_inputs: bool = False) -> Dataset:
             return replace(data, split=replace(split, unit=f"whole {split.by}s", blocks=split.recordings))
         warn(f"every row is in the same {split.by}, so blocks of it are held out; name more {split.by}s")
     if not of_inputs and split.times is None and calibration_levels(data) > 2:  # one level shows no slope
-        levels = np.unique(data.truth[:, 0], return_inverse=True)[1]
+        levels = np.unique(data.labels[:, 0], return_inverse=True)[1]
         return replace(data, split=replace(split, unit=LEVELS, blocks=levels))
     return replace(data, split=_found(data, split, of_inputs))
 
 
 def calibration_levels(data: Dataset) -> int:
     """How many levels of the target a measured input sets so far apart that a staircase fits them, or 0."""
-    if data.classes or data.n_outputs > 1 or data.front:
+    if data.classes or data.n_outputs > 1 or data.source_windows:
         return 0
-    count = len(np.unique(data.truth))
+    count = len(np.unique(data.labels))
     if count > min(_MOST_LEVELS, data.n_rows // 3):
         return 0
-    rows, truth = data.sample(min(_SERIES_ROWS, _SERIES_CELLS // data.n_inputs))
-    if not np.ptp(truth):
+    rows, labels = data.sample(min(_SERIES_ROWS, _SERIES_CELLS // data.n_inputs))
+    if not np.ptp(labels):
         return 0
-    apart = by_level(truth[:, 0], rows.astype(float))[2] > _APART
+    apart = by_level(labels[:, 0], rows.astype(float))[2] > _APART
     return count * any(len(np.unique(column)) > count for column in rows.T[apart])
 
 
@@ -64,8 +64,8 @@ def _found(data: Dataset, split: Split, of_inputs: bool) -> Split:
     length = _LENGTHS_IN_A_BLOCK * max(_correlation_length(in_order, of_inputs), _overlap(split))
     has_files = split.recordings is not None and bool(np.ptp(split.recordings)) and split.times is None
     count = len(data.classes)
-    in_one_go = count and np.count_nonzero(np.diff(in_order.truth)) < count < data.n_rows / 2
-    in_blocks = bool(length or has_files or in_one_go or data.front)
+    in_one_go = count and np.count_nonzero(np.diff(in_order.labels)) < count < data.n_rows / 2
+    in_blocks = bool(length or has_files or in_one_go or data.source_windows)
     first = first_readings(in_order, STATE_ROWS if of_inputs else np.inf, in_blocks)
     if in_blocks:
         blocks, unit, caveat = _recorded_blocks(in_order, max(length, 1), has_files)
@@ -90,13 +90,13 @@ def _correlation_length(data: Dataset, of_inputs: bool) -> int:
     stride, middle = -(-data.n_rows // _SERIES_ROWS), max(0, (data.n_rows - _SERIES_ROWS) // 2)
     for step, start in dict.fromkeys([(stride, 0), (1, middle)]):
         places = np.arange(start, data.n_rows, step)[:_SERIES_ROWS]
-        columns, truth = spread(data.n_inputs, _SERIES_COLUMNS), data.truth[places]
+        columns, labels = spread(data.n_inputs, _SERIES_COLUMNS), data.labels[places]
         parts = np.array_split(places, 1 + len(places) * data.n_inputs // _SERIES_CELLS)
         inputs = np.concatenate([data.rows(part)[:, columns] for part in parts], dtype=float)
         check_magnitudes("input", [data.input_names[i] for i in columns], inputs.min(0), inputs.max(0))
-        targets = one_hot(truth) if data.classes else truth[:, spread(data.n_outputs, _SERIES_COLUMNS)]
-        labelled = not of_inputs and np.ptp(data.truth, axis=0).any()
-        length = correlation_length(inputs, targets if labelled else None, truth if data.classes else None)
+        targets = one_hot(labels) if data.classes else labels[:, spread(data.n_outputs, _SERIES_COLUMNS)]
+        labelled = not of_inputs and np.ptp(data.labels, axis=0).any()
+        length = correlation_length(inputs, targets if labelled else None, labels if data.classes else None)
         if length:
             return step * length
     return 0
@@ -115,17 +115,17 @@ def _recorded_blocks(data: Dataset, length: int, has_files: bool) -> tuple[Array
     assert files is not None
     runs = np.cumsum(np.diff(files, prepend=files[0]) != 0)
     if data.classes:
-        runs += np.cumsum(np.diff(data.truth, prepend=data.truth[0]) != 0)
+        runs += np.cumsum(np.diff(data.labels, prepend=data.labels[0]) != 0)
     blocks = files.copy() if has_files else _cut(runs, length)
 
     # What is held out whole must leave something to learn it from.
     if data.classes:
-        owns = {label: np.flatnonzero(data.truth == k) for k, label in enumerate(data.classes)}
+        owns = {label: np.flatnonzero(data.labels == k) for k, label in enumerate(data.classes)}
         owns = {label: own for label, own in owns.items() if len(own) > 1}
         single = [label for label, own in owns.items() if _is_mostly_one((files if has_files else runs)[own])]
         lone = [own for label, own in owns.items() if label in single or _is_mostly_one(blocks[own])]
     else:
-        single, lone = [], _files_with_their_own_range(data.truth, files) if has_files else []
+        single, lone = [], _files_with_their_own_range(data.labels, files) if has_files else []
     for own in lone:
         blocks[own] = blocks.max() + 1 + _cut(np.zeros(len(own), int), length, _overlap(data.split))
 

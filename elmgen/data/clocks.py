@@ -26,23 +26,23 @@ def without_clocks(
     scan: Scan,
     places: list[int],
     wanted: Collection[int],
-    labels: Sequence[int],
+    label_places: Sequence[int],
     y: Array | None,
     windows: bool,
 ) -> list[int]:
-    """Of the columns at `places`, those to learn from. `y` is what the columns at `labels` mean."""
+    """Of the columns at `places`, those to learn from. `y` is what the columns at `label_places` mean."""
     suspects = [place for place in places if place not in wanted and _may_be_a_clock(scan, place)]
     if not suspects:
         return places
     rows = scan.rows[_runs_of_rows(*scan.rows.shape)]
-    rows = rows[~np.isnan(rows[:, labels]).any(axis=1)]
-    is_class = y is not None and y.dtype.kind != "f" and len(np.unique(rows[:, labels])) <= _CLASSES
-    for label in () if is_class else labels:  # a failed reading would hide the course of a target
+    rows = rows[~np.isnan(rows[:, label_places]).any(axis=1)]
+    is_class = y is not None and y.dtype.kind != "f" and len(np.unique(rows[:, label_places])) <= _CLASSES
+    for label in () if is_class else label_places:  # a failed reading would hide the course of a target
         bulk, target = bulk_of(rows[:, label]), rows[:, label]
         rows = rows[~(bulk.is_marked(target) | bulk.is_wild(target))]
     for place in suspects:
         name, others = scan.columns[place].name, [other for other in places if other != place]
-        is_clock = words(name) in _INDEX_NAMES or _is_clock(scan, place, others, rows, labels, is_class)
+        is_clock = words(name) in _INDEX_NAMES or _is_clock(scan, place, others, rows, label_places, is_class)
         if is_clock is None and others and not windows:
             raise ElmgenError(
                 f"the label changes with column {name!r} and with no other. If that is a clock or a counter, "
@@ -82,23 +82,23 @@ def _runs_of_rows(n_rows: int, width: int) -> Array:
 
 
 def _is_clock(
-    scan: Scan, place: int, others: list[int], rows: Array, labels: Sequence[int], is_class: bool
+    scan: Scan, place: int, others: list[int], rows: Array, label_places: Sequence[int], is_class: bool
 ) -> bool | None:
     """None where a clock and a sweep would give the same table."""
     name, trend = scan.columns[place].name, scan.trends[place]
     rows = rows[~np.isnan(rows[:, place])]
     rows = rows if trend.is_ordered else rows[np.argsort(rows[:, place], kind="stable")]
-    values, truth, is_named = rows[:, place], rows[:, labels], trend.suggests_clock(name)
+    values, labels, is_named = rows[:, place], rows[:, label_places], trend.suggests_clock(name)
     if len(np.unique(values)) < 3:
         return is_named and trend.is_ordered
     is_even = _unevenness(values) < (_EVEN if np.mean(np.diff(values) == 0) < 0.1 else _EVEN / 4)
     is_likely = is_even or is_named
     if not (is_likely or _is_uniform(values)):
         return False  # the table is sorted by an input
-    if not labels or (is_even and len(labels) == 1 and _is_sorted(truth[:, 0])):
+    if not label_places or (is_even and len(label_places) == 1 and _is_sorted(labels[:, 0])):
         return is_likely
 
-    targets = tamed(one_hot(truth[:, 0]) if is_class else truth)
+    targets = tamed(one_hot(labels[:, 0]) if is_class else labels)
     inputs = tamed(rows[:, [other for other in others if not _are_twins(scan, rows, place, other)]])
     inputs = inputs[:, closest(inputs, targets, min(_OTHERS, len(rows) // 8))]
     left = residuals([inputs, inputs**2], targets)
@@ -106,18 +106,18 @@ def _is_clock(
     is_alone = left.var(axis=0).min() >= 1 - chance  # no other input explains the labels
     position = np.unique(values, return_inverse=True)[1] if is_even else tamed(values[:, None])[:, 0]
     position = (position - position.min()) / np.ptp(position)
-    in_turn = np.mean(_run_lengths(truth[np.diff(values, prepend=np.nan) != 0]) == 1) < 0.25
+    in_turn = np.mean(_run_lengths(labels[np.diff(values, prepend=np.nan) != 0]) == 1) < 0.25
     repeats = _repeats(values, left)
     if in_turn and (repeats is None or trend.suggests_time(name)):  # each label was recorded for a while
-        steps, changes = np.abs(np.diff(values)), (truth[1:] != truth[:-1]).any(axis=1)
+        steps, changes = np.abs(np.diff(values)), (labels[1:] != labels[:-1]).any(axis=1)
         if not is_likely and steps[changes].sum() > 5 * changes.sum() * steps[~changes].mean():
             return False  # an input that jumps with the label
         if not is_likely and _follows(position, targets, residuals([targets], inputs), inputs, 0, False):
             return False  # the other inputs follow it, and the label only through it
         if not is_alone or trend.suggests_time(name):
             return True
-        if (levels := len(np.unique(truth, axis=0))) <= _CLASSES:  # more are the steps of a rounded curve
-            return is_likely and (len(_run_lengths(truth)) > 2 * levels or None)
+        if (levels := len(np.unique(labels, axis=0))) <= _CLASSES:  # more are the steps of a rounded curve
+            return is_likely and (len(_run_lengths(labels)) > 2 * levels or None)
     if repeats:
         return False
     # The share of the target that it must explain. Later rows are sure to lie past the last date.
@@ -131,7 +131,7 @@ def _is_clock(
         is_alone
         and not (is_stamp or is_class)
         and len(rows) > _LONG_RUN
-        and (_growth(truth, lag, 4 * lag) > 3.2).all()
+        and (_growth(labels, lag, 4 * lag) > 3.2).all()
     ):
         return False
     wanders = (_growth(left, 1, 2 + len(rows) // 25) > 1.3 + 4 / len(rows) ** 0.5).all()
@@ -214,5 +214,5 @@ def _is_sorted(target: Array) -> bool:
     return bool(is_monotonic and np.count_nonzero(steps) > _LONG_RUN and _unevenness(target) > _EVEN)
 
 
-def _run_lengths(truth: Array) -> Array:
-    return np.diff(np.flatnonzero(np.r_[True, (truth[1:] != truth[:-1]).any(axis=1), True]))
+def _run_lengths(labels: Array) -> Array:
+    return np.diff(np.flatnonzero(np.r_[True, (labels[1:] != labels[:-1]).any(axis=1), True]))

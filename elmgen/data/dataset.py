@@ -10,22 +10,15 @@ import numpy as np
 
 from elmgen.arrays import Array, row_blocks
 from elmgen.data.healthy import faulty
+from elmgen.data.inputs import Inputs, default_targets
 from elmgen.data.labels import classes_with, encode_labels
-from elmgen.data.matrix import (
-    Inputs,
-    as_inputs,
-    default_targets,
-    filled,
-    integer_type_of,
-    matched_inputs,
-    report_missing,
-)
+from elmgen.data.matrix import as_inputs, filled, integer_type_of, matched_inputs, report_missing
 from elmgen.data.progress import progress_bar
+from elmgen.data.spill import DiskRows
 from elmgen.data.split import FOLDS, Fold, Split, Validation
-from elmgen.data.spool import DiskRows
 from elmgen.data.statistics import check_magnitudes, moments, typical_values
 from elmgen.errors import ElmgenError, note
-from elmgen.schema import Front, Label, Schema, Task
+from elmgen.schema import Label, Schema, SourceWindows, Task
 from elmgen.window import Window
 
 _MEDIAN_CELLS = 1 << 21  # past this, medians come from a sample of the rows
@@ -39,7 +32,7 @@ class Dataset:
     """Inputs, which may lie on disk, with their class indices or targets."""
 
     inputs: Inputs
-    truth: Array
+    labels: Array
     """Class indices (one dimension), or float64 rows × targets."""
     target_names: tuple[str, ...]
     classes: tuple[Label, ...] = ()
@@ -57,7 +50,7 @@ class Dataset:
     """By the name of an input or a channel, the range that the user declared for it."""
     window: Window | None = None
     """Set where each row holds the samples of a window."""
-    front: Front | None = field(default=None, repr=False)
+    source_windows: SourceWindows | None = field(default=None, repr=False)
     """Set where each row holds the features of a window."""
 
     @staticmethod
@@ -79,7 +72,7 @@ class Dataset:
             raise ElmgenError("fitting requires y to be passed, but the target y is None")
         if like is not None:
             task, classes = like.task, like.classes or None
-        truth, found, labelled = encode_labels(
+        labels, found, labelled = encode_labels(
             y, task, classes, inputs.values, label or _target_names(y, 1)[0]
         )
         n_labels = len(inputs.values)
@@ -92,21 +85,21 @@ class Dataset:
                 raise ElmgenError(f"groups needs one value for each of the {n_labels:,} rows")
             numbers = np.unique(groups, return_inverse=True)[1]
             split = Split("group", numbers if index is None else numbers[index])
-        n_targets = 1 if found else truth.shape[1]
+        n_targets = 1 if found else labels.shape[1]
         if like is None:
             targets, integer_type = _target_names(y, n_targets), integer_type_of(inputs, integer_inputs)
-            return Dataset(inputs, truth, targets, found, integer_type, split, index=index)
+            return Dataset(inputs, labels, targets, found, integer_type, split, index=index)
         if not found and n_targets != like.n_outputs:
             raise ElmgenError(f"the model has {like.n_outputs} targets, and these rows have {n_targets}")
         return Dataset(
-            inputs, truth, like.target_names, found, like.integer_type, split, like.missing, like.fill, index
+            inputs, labels, like.target_names, found, like.integer_type, split, like.missing, like.fill, index
         )
 
     @staticmethod
-    def described_by(schema: Schema, rows: Array, truth: Array) -> "Dataset":
+    def described_by(schema: Schema, rows: Array, labels: Array) -> "Dataset":
         """Of rows that are already encoded as that schema says."""
         inputs = Inputs(rows, schema.input_names, schema.categories, schema.named)
-        return Dataset(inputs, truth, schema.target_names, schema.classes, schema.integer_type)
+        return Dataset(inputs, labels, schema.target_names, schema.classes, schema.integer_type)
 
     @staticmethod
     def to_score(X: Any, y: Any, schema: Schema) -> "Dataset":
@@ -117,7 +110,7 @@ class Dataset:
 
     @property
     def n_rows(self) -> int:
-        return len(self.truth)
+        return len(self.labels)
 
     @property
     def n_inputs(self) -> int:
@@ -157,15 +150,15 @@ class Dataset:
             healthy=self.healthy,
             ranges=self.ranges,
             window=self.window,
-            front=self.front,
+            source_windows=self.source_windows,
         )
 
     def blocks(self, rows: int) -> Iterator[tuple[Array, Array]]:
-        """Inputs in their own type, and truth, `rows` at a time. They may be views: do not write to them."""
+        """Inputs in their own type, and labels, `rows` at a time. They may be views: do not write to them."""
         on_disk = isinstance(self.inputs.values, DiskRows)
         with progress_bar("Pass over the rows", self.n_rows, " rows") if on_disk else nullcontext() as bar:
             for part in row_blocks(self.n_rows, 1, rows):
-                yield self._filled(part), self.truth[part]
+                yield self._filled(part), self.labels[part]
                 if bar is not None:
                     bar.update(part.stop - part.start)
 
@@ -176,19 +169,19 @@ class Dataset:
     def sample(self, n: int, seed: int = 0) -> tuple[Array, Array]:
         """At most `n` rows, drawn fairly and kept in order."""
         chosen = self._drawn(n, seed)
-        return self._filled(chosen), self.truth[chosen]
+        return self._filled(chosen), self.labels[chosen]
 
     def subset(self, indices: Any) -> "Dataset":
         """These rows (positions, a mask or a slice), with statistics of their own. Inputs are not copied."""
         index = (np.arange(self.n_rows) if self.index is None else self.index)[indices]
-        return replace(self, truth=self.truth[indices], split=self.split.take(indices), index=index)
+        return replace(self, labels=self.labels[indices], split=self.split.take(indices), index=index)
 
     def in_memory(self, n: int, seed: int = 0) -> "Dataset":
         """The rows of `sample`, filled in, and sharing no memory with the caller's arrays."""
         chosen = self._drawn(n, seed)
         inputs = self.inputs._replace(values=np.require(np.asarray(self._filled(chosen)), requirements="O"))
-        truth = self.truth[chosen].copy()
-        return replace(self, inputs=inputs, truth=truth, split=self.split.take(chosen), index=None)
+        labels = self.labels[chosen].copy()
+        return replace(self, inputs=inputs, labels=labels, split=self.split.take(chosen), index=None)
 
     def at_most(self, n: int, seed: int) -> "Dataset":
         """A random subset of `n` rows, in order, if there are more."""
@@ -210,7 +203,7 @@ class Dataset:
 
     def check_targets(self) -> None:
         if not self.classes:
-            check_magnitudes("target", self.target_names, self.truth.min(axis=0), self.truth.max(axis=0))
+            check_magnitudes("target", self.target_names, self.labels.min(axis=0), self.labels.max(axis=0))
 
     def report_missing(self) -> None:
         """Tell the user how many inputs are filled in."""

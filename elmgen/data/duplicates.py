@@ -116,10 +116,10 @@ def _are_readings(cluster: Array, data: Dataset) -> bool:
     if not len(pairs):
         return False
     first, second = (order[pairs[spread(len(pairs), _PROBES * 8)] + step] for step in (0, 1))
-    labels, others = data.truth[first], rng.permutation(data.truth[second])
+    labels, others = data.labels[first], rng.permutation(data.labels[second])
     within, between = (
         np.mean(labels != each) if data.classes else np.median(np.abs(labels - each), axis=0)
-        for each in (data.truth[second], others)
+        for each in (data.labels[second], others)
     )
     if np.all(within <= _SAME_LABEL * between):
         return True
@@ -130,6 +130,6 @@ def _are_readings(cluster: Array, data: Dataset) -> bool:
 def _recurs(specimen: Array, data: Dataset, most: float) -> Array:
     """Rows of a state so common, such as idling or a tight class, that new rows will be in it too."""
     sizes = np.bincount(specimen)
-    own, peers = sizes[specimen], np.bincount(data.truth)[data.truth] if data.classes else data.n_rows
+    own, peers = sizes[specimen], np.bincount(data.labels)[data.labels] if data.classes else data.n_rows
     stands_out = own > min(most, max(_FEW_READINGS * np.median(sizes), _COMMON_SHARE * data.n_rows))
     return np.asarray((own > _FEW_READINGS) & ((own > _LARGEST_SHARE * peers) | stands_out))

@@ -4,7 +4,7 @@ import numpy as np
 
 from elmgen.arrays import Array, row_blocks
 from elmgen.data.dataset import Dataset
-from elmgen.data.matrix import Inputs
+from elmgen.data.inputs import Inputs
 from elmgen.errors import ElmgenError, note
 
 

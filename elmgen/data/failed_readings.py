@@ -10,7 +10,7 @@ from elmgen.data.corroboration import Sample, failed_values
 from elmgen.data.dataset import Dataset
 from elmgen.data.empty_rows import without_empty_rows
 from elmgen.data.far_values import Bulk, bulk_of
-from elmgen.data.spool import Rows, Spool, WindowRows
+from elmgen.data.spill import Rows, SpillingRows, WindowRows
 from elmgen.errors import note
 from elmgen.schema import Schema
 from elmgen.text import counted
@@ -37,7 +37,7 @@ class _Channels:
         """For each channel, rows × samples."""
         data = self.data
         values = data.inputs.values[rows if data.index is None else data.index[rows]]
-        targets = [data.truth[rows, target, None] for target in range(self.n_targets)]
+        targets = [data.labels[rows, target, None] for target in range(self.n_targets)]
         return [values[:, columns] for columns in self.inputs] + targets
 
     def blocks(self) -> Iterator[tuple[slice, list[Array]]]:
@@ -101,7 +101,7 @@ def _failed(channels: _Channels, trained: Schema | None) -> dict[int, Array]:
             # Among the samples of a signal, an impulse is no glitch.
             wild[channel] = doubted & bulk.is_wild(own) & ~marked[channel] & (not data.window)
     rows = np.repeat(np.arange(len(places)), n_samples)
-    classes = data.truth[places][rows] if data.classes else None
+    classes = data.labels[places][rows] if data.classes else None
     return failed_values(Sample(values.T, len(channels.inputs), classes, rows, marked.T, wild.T), bulks)
 
 
@@ -124,13 +124,13 @@ def _blanked(rows: Rows, marks: list[tuple[int, slice, Array]]) -> Rows:
     """`marks` holds a channel, its columns, and the values that become NaN there."""
     if isinstance(rows, WindowRows):
         return rows.over(_blanked(rows.log, [(c, slice(c, c + 1), values) for c, _, values in marks]))
-    spool = Spool(rows.shape[1])
+    spill = SpillingRows(rows.shape[1])
     for part in row_blocks(*rows.shape):
         block = rows[part].astype(float)
         for _, columns, values in marks:
             block[:, columns][np.isin(block[:, columns], values)] = np.nan
-        spool.append(block)
-    return spool.rows()
+        spill.append(block)
+    return spill.rows()
 
 
 def _listed(texts: list[str], separator: str = ", ") -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.data.cells import text_of
 from elmgen.data.columns import Candidate
-from elmgen.data.matrix import Inputs, default_names
+from elmgen.data.inputs import Inputs, default_names
 from elmgen.data.scan import Scan, model_inputs
 from elmgen.data.table import Cells, Chunk, Table, model_columns
 from elmgen.errors import ElmgenError

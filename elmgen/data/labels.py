@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.data.spool import Rows
+from elmgen.data.spill import Rows
 from elmgen.data.tasks import infer_task
 from elmgen.errors import ElmgenError, unknown, warn
 from elmgen.limits import check_limit
@@ -15,7 +15,7 @@ from elmgen.schema import Label
 TASKS = ("regression", "classification")
 
 
-class Truth(NamedTuple):
+class Labels(NamedTuple):
     values: Array
     """Class indices, or rows × targets, of the labelled rows."""
     classes: tuple[Label, ...]
@@ -25,7 +25,7 @@ class Truth(NamedTuple):
 
 def encode_labels(
     y: Any, task: str | None, classes: Sequence[Label] | Array | None, inputs: Rows, name: str
-) -> Truth:
+) -> Labels:
     """The `inputs`, and the `name` of the label, help to infer the task."""
     if task not in (None, *TASKS):
         raise unknown("task", task, TASKS)
@@ -35,7 +35,7 @@ def encode_labels(
     if task is None:
         task = "classification" if classes is not None else infer_task(labels, name, inputs, labelled)
     if task == "regression":
-        return Truth(_targets(labels), (), labelled)
+        return Labels(_targets(labels), (), labelled)
     if labels.shape[1] > 1:
         raise ElmgenError(f"a classifier takes one column of labels, not {labels.shape[1]}")
     found, indices = np.unique(labels[:, 0], return_inverse=True)
@@ -45,14 +45,14 @@ def encode_labels(
             raise ElmgenError("the labels are continuous, and hardly any recurs; use --task regression")
         if len(found) < 2:
             raise ElmgenError(f"every label is {found.tolist()[0]!r}; a classifier needs more than one class")
-        return Truth(indices, tuple(found.tolist()), labelled)
+        return Labels(indices, tuple(found.tolist()), labelled)
     known = tuple(np.unique(classes).tolist())
     check_limit("outputs or classes", len(known))
     place = {label: index for index, label in enumerate(known)}
     for label in found.tolist():
         if label not in place:
             raise unknown("class", label, map(repr, known))
-    return Truth(np.array([place[label] for label in found.tolist()])[indices], known, labelled)
+    return Labels(np.array([place[label] for label in found.tolist()])[indices], known, labelled)
 
 
 def classes_with(classes: tuple[Label, ...], y: Any) -> tuple[Label, ...]:

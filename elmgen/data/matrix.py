@@ -1,12 +1,12 @@
 """Arrays, lists and DataFrames, as the matrix of inputs that a model takes."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from elmgen.arrays import Array, row_blocks
-from elmgen.data.spool import Rows
+from elmgen.data.inputs import Inputs, default_names
 from elmgen.errors import ElmgenError, note, warn
 from elmgen.limits import check_limit
 from elmgen.schema import INTEGER_TYPES, Schema
@@ -14,31 +14,6 @@ from elmgen.schema import INTEGER_TYPES, Schema
 _MISSING_SHARE = 0.05
 _LISTED_COLUMNS = 8
 _DECLARED = {np.dtype(name): name for name in INTEGER_TYPES}
-
-
-class Inputs(NamedTuple):
-    values: Rows
-    """Rows × inputs, with NaN for what is missing and indices for categories."""
-    names: tuple[str, ...]
-    categories: Mapping[int, tuple[str, ...]]
-    named: bool
-
-    def missing_counts(self, index: Array | None = None) -> Array:
-        """For each input, how many rows (of those in `index`) lack it. Infinite values are refused here."""
-        counts = np.zeros(len(self.names), int)
-        if self.values.dtype.kind != "f":
-            return counts
-        for part in row_blocks(len(self.values if index is None else index), len(self.names)):
-            block = self.values[part if index is None else index[part]]
-            if np.isfinite(block).all():
-                continue
-            for row, column in np.argwhere(np.isinf(block))[:1]:
-                number = 1 + (part.start + row if index is None else index[part][row])
-                raise ElmgenError(
-                    f"input {self.names[column]!r} is infinite in row {number:,}; correct it, or make it NaN"
-                )
-            counts += np.isnan(block).sum(axis=0)
-        return counts
 
 
 def input_matrix(X: Any, schema: Schema, *, fill: bool) -> Array:
@@ -129,14 +104,6 @@ def integer_type_of(inputs: Inputs, declared: bool) -> str | None:
     if low < np.iinfo(name).min or high > np.iinfo(name).max:
         raise ElmgenError(f"integer inputs from {low:g} to {high:g} pass 16 bits; leave out --integer-inputs")
     return name
-
-
-def default_names(count: int) -> tuple[str, ...]:
-    return tuple([f"x{i}" for i in range(count)])
-
-
-def default_targets(count: int) -> tuple[str, ...]:
-    return ("y",) if count == 1 else tuple(f"y{i}" for i in range(count))
 
 
 def _from_columns(X: Any, names: Sequence[str] | None) -> Inputs:

@@ -16,9 +16,10 @@ from elmgen.data.columns import Column, by_spelling, loosely
 from elmgen.data.dataset import Dataset
 from elmgen.data.failed_readings import without_failed_readings
 from elmgen.data.formats import open_table
-from elmgen.data.matrix import Inputs, input_matrix, matched_inputs
+from elmgen.data.inputs import Inputs
+from elmgen.data.matrix import input_matrix, matched_inputs
 from elmgen.data.scan import Scan, model_inputs
-from elmgen.data.spool import DiskRows
+from elmgen.data.spill import DiskRows
 from elmgen.data.table import Table, TableFormat, model_columns
 from elmgen.data.two_samples import count_runs, stand_apart
 from elmgen.data.windows import (
@@ -188,15 +189,18 @@ def _read(
     def sources() -> Iterator[tuple[Table, list[int]]]:
         for path, table in zip(files, chain([first], tables), strict=True):
             names = labels if labels is None or path not in parts else parts[path].target_names
-            inputs, truth = model_columns(table, schema, names)
-            yield table, inputs + truth + table.positions_of([column.name for column in marks], first.source)
+            inputs, targets = model_columns(table, schema, names)
+            yield (
+                table,
+                inputs + targets + table.positions_of([column.name for column in marks], first.source),
+            )
 
     names = () if labels is None else schema.target_names
-    truth = [Column(name, form.missing, "text" if schema.classes else "number") for name in names]
-    scan = Scan(model_inputs(schema, form.missing) + truth + marks, sources())
-    places = range(schema.n_inputs, schema.n_inputs + len(truth))
-    y = labels_of(scan, places, form.decimal, schema) if truth else None
-    rows = scan.taken(range(schema.n_inputs)) if truth or marks else scan.rows
+    label_columns = [Column(name, form.missing, "text" if schema.classes else "number") for name in names]
+    scan = Scan(model_inputs(schema, form.missing) + label_columns + marks, sources())
+    places = range(schema.n_inputs, schema.n_inputs + len(label_columns))
+    y = labels_of(scan, places, form.decimal, schema) if label_columns else None
+    rows = scan.taken(range(schema.n_inputs)) if label_columns or marks else scan.rows
     groups = np.nan_to_num(scan.values([places.stop])[:, 0], nan=-1) if marks else None
     recordings = recording_numbers(scan.sizes if window else [], groups)
     return Inputs(rows, schema.input_names, schema.categories, schema.named), y, recordings

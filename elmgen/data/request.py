@@ -10,7 +10,7 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.data.dataset import Dataset
 from elmgen.data.healthy import CLASSES, TARGET, faulty, healthy_labels
-from elmgen.data.matrix import Inputs
+from elmgen.data.inputs import Inputs
 from elmgen.data.table import Table, TableFormat
 from elmgen.errors import ElmgenError, note
 from elmgen.limits import check_limit

@@ -7,8 +7,8 @@ import numpy as np
 
 from elmgen.arrays import Array, row_blocks
 from elmgen.data.columns import MOST_CATEGORIES, Category, Column, decoded
-from elmgen.data.matrix import Inputs
-from elmgen.data.spool import Rows, Spool
+from elmgen.data.inputs import Inputs
+from elmgen.data.spill import Rows, SpillingRows
 from elmgen.data.table import Table
 from elmgen.data.trends import Trends
 from elmgen.errors import ElmgenError, note
@@ -28,21 +28,21 @@ class Scan:
         self.clocks: set[int] = set()
         """The columns that were found only to count rows or tell the time."""
         self._present, self.trends = np.zeros(len(columns), int), Trends(len(columns))
-        spool = Spool(len(columns))
+        spill = SpillingRows(len(columns))
         decimal = None
         for table, positions in sources:
             decimal = table.decimal or decimal  # a file that does not show its mark is like the one before
             self.sizes.append(0)
             last = np.empty((0, len(columns)))
             for block in decoded(replace(table, decimal=decimal), positions, columns):
-                spool.append(block)
+                spill.append(block)
                 self._present += len(block) - np.isnan(block).sum(axis=0)
                 self.trends.add(block, last)
                 self.sizes[-1] += len(block)
                 last = block[-1:]
             if not self.sizes[-1]:
                 raise ElmgenError(f"{table.source} has no rows of data")
-        self.rows = spool.rows()
+        self.rows = spill.rows()
 
     def values(self, places: Sequence[int]) -> Array:
         """A few columns, in memory."""
@@ -60,14 +60,14 @@ class Scan:
 
     def taken(self, places: Sequence[int], orders: Mapping[int, Array] | None = None) -> Rows:
         """Those columns, of which `orders` renumbers some."""
-        spool = Spool(len(places))
+        spill = SpillingRows(len(places))
         for part in row_blocks(*self.rows.shape):
             block = self.rows[part].take(places, axis=1)
             for column, order in (orders or {}).items():
                 present = ~np.isnan(block[:, column])
                 block[present, column] = order[block[present, column].astype(int)]
-            spool.append(block)
-        return spool.rows()
+            spill.append(block)
+        return spill.rows()
 
     def usable(self, places: Sequence[int], wanted: Collection[int]) -> list[int]:
         """The columns that could be inputs. Those that the user `wanted` are left out only by an error."""

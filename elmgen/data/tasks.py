@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.data.spool import Rows
+from elmgen.data.spill import Rows
 from elmgen.data.statistics import typical_values
 from elmgen.errors import note
 from elmgen.text import words

@@ -13,11 +13,11 @@ from elmgen.data.dataset import Dataset
 from elmgen.data.declared_ranges import with_ranges
 from elmgen.data.failed_readings import without_failed_readings
 from elmgen.data.formats import open_table
-from elmgen.data.matrix import Inputs, default_names
+from elmgen.data.inputs import Inputs, default_names
 from elmgen.data.model_files import Paths, checked_paths, read_labelled
 from elmgen.data.recordings import with_origins
 from elmgen.data.request import Request, requested_dataset
-from elmgen.data.spool import DiskRows
+from elmgen.data.spill import DiskRows
 from elmgen.data.table import TableFormat
 from elmgen.data.training_tables import from_tables
 from elmgen.data.windows import training_windows, wanted_window

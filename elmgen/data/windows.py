@@ -8,8 +8,8 @@ import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.data.dataset import Dataset
-from elmgen.data.matrix import Inputs
-from elmgen.data.spool import WindowRows
+from elmgen.data.inputs import Inputs
+from elmgen.data.spill import WindowRows
 from elmgen.errors import ElmgenError, note, unknown, warn
 from elmgen.schema import Schema
 from elmgen.text import listed
@@ -81,7 +81,7 @@ def labelled_windows(log: Dataset, window: Window, recordings: Array) -> Dataset
     runs = _runs(log, recordings, window)
     starts = _starts(runs, window)
     last = starts + window.length - 1
-    if log.classes and len(lost := np.setdiff1d(log.truth, log.truth[last])):
+    if log.classes and len(lost := np.setdiff1d(log.labels, log.labels[last])):
         warn(f"no window has the class {log.classes[lost[0]]!r}, which never lasts {window.length:,} rows")
     note(f"cut {log.n_rows:,} rows into {len(starts):,} windows of {window.length:,}, {window.step:,} apart")
     starts, split = starts if log.index is None else log.index[starts], log.split.take(last)
@@ -90,7 +90,7 @@ def labelled_windows(log: Dataset, window: Window, recordings: Array) -> Dataset
     return replace(
         log,
         inputs=_windows(log.inputs, window, starts),
-        truth=log.truth[last],
+        labels=log.labels[last],
         split=split,
         given_fill=None,
         index=None,
@@ -151,7 +151,7 @@ def labelled_only(values: Array, log: Dataset) -> Array:
 def _runs(log: Dataset, recordings: Array, window: Window) -> Array:
     """A number for each row, which changes wherever a window may not go on."""
     keys = [recordings] if log.index is None else [recordings, log.index - np.arange(log.n_rows)]
-    steady = _numbered_runs(*keys, *np.atleast_2d(log.truth.T))
+    steady = _numbered_runs(*keys, *np.atleast_2d(log.labels.T))
     # A target that holds still, such as a set speed, marks recordings as a class does. One that moves cannot.
     holds = np.mean(np.bincount(steady)[steady] >= window.length) >= _STEADY_SHARE
     return steady if log.classes or holds else _numbered_runs(*keys)

@@ -56,20 +56,20 @@ def import_program(
         answers = (
             program.evaluate(block.astype(float)).argmax(axis=1) for block, _ in data.blocks(SAMPLE_ROWS)
         )
-        data = replace(data, truth=np.concatenate([*answers]))
-    rows, truth, rare = sample_of(data, SAMPLE_ROWS)
+        data = replace(data, labels=np.concatenate([*answers]))
+    rows, labels, rare = sample_of(data, SAMPLE_ROWS)
     rows = rows.astype(float)
     outputs, inverse_temperature = program.evaluate(rows), 1.0
     if y is None:
-        truth = truth if classes else _with_assumed_error(outputs)
+        labels = labels if classes else _with_assumed_error(outputs)
         note("without y, the model is taken to be nearly exact; pass y to let a faster precision be chosen")
     else:
-        _warn_if_useless(outputs, truth)
+        _warn_if_useless(outputs, labels)
         if classes and not logits:
-            inverse_temperature = fit_inverse_temperature(outputs, np.eye(len(classes))[truth])
+            inverse_temperature = fit_inverse_temperature(outputs, np.eye(len(classes))[labels])
     report = {"imported": origin, "labelled": y is not None, "parameters": program.n_parameters}
     details: dict[str, Any] = {"entry": entry, "inverse_temperature": inverse_temperature, "report": report}
-    return Model.from_sample(program, data.schema, Sample(rows, truth, rare), **details), rows
+    return Model.from_sample(program, data.schema, Sample(rows, labels, rare), **details), rows
 
 
 def _dataset(
@@ -102,11 +102,11 @@ def _with_assumed_error(outputs: Array) -> Array:
     return np.asarray(outputs + error * signs)
 
 
-def _warn_if_useless(outputs: Array, truth: Array) -> None:
-    if truth.ndim == 1:
-        useless = np.sum(outputs.argmax(axis=1) == truth) < np.bincount(truth).max()
+def _warn_if_useless(outputs: Array, labels: Array) -> None:
+    if labels.ndim == 1:
+        useless = np.sum(outputs.argmax(axis=1) == labels) < np.bincount(labels).max()
     else:
-        useless = (np.mean((outputs - truth) ** 2, axis=0) > 1.01 * truth.var(axis=0)).all()
+        useless = (np.mean((outputs - labels) ** 2, axis=0) > 1.01 * labels.var(axis=0)).all()
     if useless:
         warn(
             "the imported model predicts y worse than a constant does; "

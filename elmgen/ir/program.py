@@ -66,14 +66,14 @@ class Program:
         return next((op for op in self.ops if op.takes_window), None)
 
     @property
-    def front(self) -> tuple[Op, ...]:
+    def preprocessing(self) -> tuple[Op, ...]:
         """Whatever comes before the last check of inputs: in floating point, the features of a window."""
         return self.ops[: max((place for place, op in enumerate(self.ops) if op.checks_inputs), default=0)]
 
     @property
     def body(self) -> "Program":
-        """What follows the `front`: itself a whole floating-point build, whose inputs are the features."""
-        return self[len(self.front) :]
+        """What follows the `preprocessing`: a whole floating-point build, with the features as inputs."""
+        return self[len(self.preprocessing) :]
 
     @property
     def layers(self) -> list[Layer]:

@@ -1,7 +1,5 @@
 """What `--learn` and `--novelty` add to a model's build."""
 
-from typing import TYPE_CHECKING
-
 from elmgen.codegen.inventory import Addition
 from elmgen.codegen.learning import LearningStage
 from elmgen.codegen.novelty import NoveltyStage
@@ -9,14 +7,12 @@ from elmgen.codegen.options import BuildOptions
 from elmgen.codegen.plan import Plan
 from elmgen.errors import note
 from elmgen.model.identity import model_hash
+from elmgen.model.trained import Trained
 from elmgen.ops.rls.lowering import to_learning
 from elmgen.ops.rls.op import Learning
 
-if TYPE_CHECKING:
-    from elmgen.model.model import Model
 
-
-def additions(model: "Model", plan: Plan) -> list[Addition]:
+def additions(model: Trained, plan: Plan) -> list[Addition]:
     options, precision = plan.setting.options, plan.setting.precision
     found: list[Addition] = [LearningStage(learning_of(model, precision), plan)] if options.learn else []
     if options.novelty:
@@ -28,14 +24,14 @@ def additions(model: "Model", plan: Plan) -> list[Addition]:
     return found
 
 
-def learning_of(model: "Model", precision: str) -> Learning:
+def learning_of(model: Trained, precision: str) -> Learning:
     program = model.variants[precision].program
     return to_learning(
         model.statistics.prior, program, precision, model.inverse_temperature, model_hash(model)
     )
 
 
-def note_additions(model: "Model", options: BuildOptions) -> None:
+def note_additions(model: Trained, options: BuildOptions) -> None:
     """Say where the training rows were too few for the usual promise."""
     if options.learn and model.statistics.prior.source == "made-up rows":
         note(

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from elmgen.codegen.busiest import busiest
 from elmgen.codegen.emit import emit
@@ -22,17 +22,15 @@ from elmgen.model import folder
 from elmgen.model.additions import additions
 from elmgen.model.budget import excess, with_margin
 from elmgen.model.identity import model_hash
+from elmgen.model.trained import Trained
 from elmgen.quantize.fidelity import Fidelity
 from elmgen.schema import ENTRIES
 from elmgen.targets import Target
 
-if TYPE_CHECKING:
-    from elmgen.model.model import Model
-
 
 @dataclass(frozen=True, eq=False)
 class Build:
-    model: "Model"
+    model: Trained
     target: Target
     precision: str
     options: BuildOptions

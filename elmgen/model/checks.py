@@ -27,6 +27,6 @@ def check_program(program: Program, precision: Precision, schema: Schema) -> Non
     types = program.types(precision.real)
     if types[-1].role is not Role.OUTPUTS:
         raise ElmgenError(f"the {precision.name} program ends in {types[-1].role.value}, not in outputs")
-    if not precision.fixed and may_overflow(types[len(program.front) :]):
+    if not precision.fixed and may_overflow(types[len(program.preprocessing) :]):
         raise ElmgenError(f"the {precision.name} program may overflow")
     check_window(program, schema)

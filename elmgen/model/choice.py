@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from elmgen.arrays import Array
 from elmgen.codegen.options import BuildOptions
@@ -14,18 +14,16 @@ from elmgen.model.additions import note_additions
 from elmgen.model.budget import as_options, overruns
 from elmgen.model.build import Build
 from elmgen.model.deadline import deadline
+from elmgen.model.trained import Trained
 from elmgen.targets import Target, find_target
 from elmgen.units import parse_bytes, time_text
-
-if TYPE_CHECKING:
-    from elmgen.model.model import Model
 
 PRECISION_CHOICES = ("auto", "fixed", *PRECISIONS)
 _UNMEASURED = " (this is an upper bound; where `elmgen bench` runs, the build is measured instead)"
 
 
 def generate(
-    model: "Model",
+    model: Trained,
     target: str | Target,
     precision: str,
     *,
@@ -104,7 +102,7 @@ def _require_in_time(build: Build, limit: int | None) -> None:
         )
 
 
-def _rows(data: Any, model: "Model") -> Array:
+def _rows(data: Any, model: Trained) -> Array:
     if not isinstance(data, str | os.PathLike):
         return input_matrix(data, model.schema, fill=False)
     from elmgen.data.model_files import read_rows
@@ -112,7 +110,7 @@ def _rows(data: Any, model: "Model") -> Array:
     return read_rows(data, model.schema, fill=False)
 
 
-def _choose(model: "Model", chip: Target, options: BuildOptions, fixed_only: bool) -> Build:
+def _choose(model: Trained, chip: Target, options: BuildOptions, fixed_only: bool) -> Build:
     """The fastest build that keeps accuracy, or failing that the most accurate."""
     wanted = [p for p in (FIXED if fixed_only else PRECISIONS) if p != "double" or chip.core.has_double]
     possible = [p for p in wanted if not isinstance(model.variants.attempt(p), str)] or wanted[-1:]

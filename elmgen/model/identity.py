@@ -2,17 +2,14 @@
 
 import hashlib
 from dataclasses import fields
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from elmgen.ir import Activation
-
-if TYPE_CHECKING:
-    from elmgen.model.model import Model
+from elmgen.model.trained import Trained
 
 
-def model_hash(model: "Model") -> str:
+def model_hash(model: Trained) -> str:
     """Identifies the float64 weights and what the inputs and outputs mean."""
     schema = model.schema
     meaning = (schema.input_names, schema.target_names, schema.classes, sorted(schema.categories.items()))

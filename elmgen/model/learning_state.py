@@ -1,22 +1,20 @@
 """The Python twin of `elm_state_t` and its functions, for simulating a device."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from elmgen.arrays import Array
 from elmgen.data.matrix import input_matrix
 from elmgen.errors import ElmgenError
+from elmgen.model.trained import Trained
 from elmgen.ops.rls.op import FORGETTING_RANGE, PRIOR_ROWS_RANGE
-
-if TYPE_CHECKING:
-    from elmgen.model.model import Model
 
 
 class LearningState:
     """Gives the same bits as a `--learn` build of its precision. `Model.learning_state` makes one."""
 
-    def __init__(self, model: "Model", precision: str, forgetting: float, prior_rows: float | None) -> None:
+    def __init__(self, model: Trained, precision: str, forgetting: float, prior_rows: float | None) -> None:
         from elmgen.model.additions import learning_of
 
         self._model = model
@@ -38,21 +36,21 @@ class LearningState:
     def update(self, X: Any, y: Any) -> Array:
         """Learn from each row in turn, with its label or targets. Returns the status of each `elm_update`."""
         schema = self._model.schema
-        rows, truth = input_matrix(X, schema, fill=False), np.asarray(y)
-        if truth.size != len(rows) * len(schema.target_names):
+        rows, labels = input_matrix(X, schema, fill=False), np.asarray(y)
+        if labels.size != len(rows) * len(schema.target_names):
             raise ElmgenError(
                 f"there are {len(rows):,} rows, each of which needs {len(schema.target_names)} of y's "
-                f"{truth.size:,} values"
+                f"{labels.size:,} values"
             )
         if schema.classes:
             places = {label: index for index, label in enumerate(schema.classes)}
-            truth = np.array([places.get(label, -1) for label in truth.ravel().tolist()])
-        elif truth.dtype.kind in "biuf":
-            truth = truth.reshape(len(rows), -1)
+            labels = np.array([places.get(label, -1) for label in labels.ravel().tolist()])
+        elif labels.dtype.kind in "biuf":
+            labels = labels.reshape(len(rows), -1)
         else:
-            raise ElmgenError(f"the targets of a regression must be numbers, not {truth.dtype}")
+            raise ElmgenError(f"the targets of a regression must be numbers, not {labels.dtype}")
         statuses = np.zeros(len(rows), np.uint8)
-        for i, sample in enumerate(zip(rows, truth, strict=True)):
+        for i, sample in enumerate(zip(rows, labels, strict=True)):
             self._state, statuses[i] = self._learning.update(self._state, *sample)
         return statuses
 

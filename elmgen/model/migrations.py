@@ -21,6 +21,7 @@ def _from_format_1(index: Index) -> Index:
             variant["ops"] = [operation(*op) for op in variant["ops"]]
     if isinstance(novelty := index["statistics"]["novelty"], dict):
         novelty["distance"] = renamed(novelty["distance"])
+    del index["schema"]["front"]
     index["schema"]["ranges"] = index["schema"].get("ranges", [])
     return renamed(index)
 

@@ -15,14 +15,14 @@ _GLANCE_ROWS = 101
 
 
 def sample_of(data: Dataset, count: int) -> Sample:
-    rows, truth = data.sample(count)
-    return Sample(rows.copy(), truth, rare_rows(data, truth))
+    rows, labels = data.sample(count)
+    return Sample(rows.copy(), labels, rare_rows(data, labels))
 
 
 def rare_rows(data: Dataset, sampled: Array) -> tuple[Array, Array] | None:
-    """Rows and truth of the classes that are rare in a sample with this truth."""
-    places = np.sort(rare_places(data.truth, sampled))
-    return (data.rows(places), data.truth[places]) if len(places) else None
+    """Rows and labels of the classes that are rare in a sample with these labels."""
+    places = np.sort(rare_places(data.labels, sampled))
+    return (data.rows(places), data.labels[places]) if len(places) else None
 
 
 def without_dominant_row(schema: Schema, rows: Array) -> Schema:

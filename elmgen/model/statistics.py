@@ -52,7 +52,7 @@ class Statistics:
 
     def novelty_program(self, precision: str) -> Program:
         """What `elm_novelty` computes. A fixed-point build does so in float."""
-        ops = (*self.variants.double.front, self.novelty.distance)
+        ops = (*self.variants.double.preprocessing, self.novelty.distance)
         return Program(
             ops if find_precision(precision).real == np.float64 else tuple(op.narrowed() for op in ops)
         )
@@ -81,7 +81,7 @@ class Statistics:
         check_readout(double)
         made = [name for name in FIXED if not isinstance(self.variants.attempt(name), str)]
         fixed = {name: self.variants.fixed_bodies[name] for name in made}
-        prior = readout_prior(double, fixed, data.schema, data.rows, data.truth, self.exact, n_rows)
+        prior = readout_prior(double, fixed, data.schema, data.rows, data.labels, self.exact, n_rows)
         prior.triangle(double, bool(data.schema.classes))
         return prior
 
@@ -116,7 +116,7 @@ def novelty_of(data: Dataset, fewest: int = _FEWEST_ROWS) -> Novelty:
 
 
 def _make_novelty(data: Calibration) -> Novelty:
-    return novelty_of(Dataset.described_by(data.schema, data.rows, data.truth))
+    return novelty_of(Dataset.described_by(data.schema, data.rows, data.labels))
 
 
 def _plain(value: Any) -> Any:

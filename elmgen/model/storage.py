@@ -129,7 +129,8 @@ def _fields(instance: Any) -> dict[str, Any]:
 def _describe_schema(schema: Schema) -> dict[str, Any]:
     window = schema.window and asdict(schema.window)
     pairs = {name: list(getattr(schema, name).items()) for name in ("categories", "ranges")}
-    return _fields(schema) | pairs | {"window": window}
+    saved = {name: value for name, value in _fields(schema).items() if name != "source_windows"}
+    return saved | pairs | {"window": window}
 
 
 def _describe(precision: str, variant: Variant | str) -> Any:
@@ -145,7 +146,7 @@ def _schema(saved: dict[str, Any]) -> Schema:
     categories = {int(column): tuple(values) for column, values in saved["categories"]}
     window = Window(**_with_tuples(saved["window"])) if saved["window"] else None
     ranges = {name: (float(low), float(high)) for name, (low, high) in saved["ranges"]}
-    parts = {"categories": categories, "ranges": ranges, "window": window, "front": None}
+    parts = {"categories": categories, "ranges": ranges, "window": window}
     return Schema(**_with_tuples(saved | parts))
 
 

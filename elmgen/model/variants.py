@@ -13,7 +13,7 @@ from elmgen.calibration.sample import Sample
 from elmgen.errors import ElmgenError
 from elmgen.ir import Precision, Program
 from elmgen.ir.precision import find_precision
-from elmgen.ops.features.lowering import front_for, with_integer_front
+from elmgen.ops.features.lowering import feature_ops, with_integer_features
 from elmgen.ops.features.real import UNUSED
 from elmgen.quantize.fidelity import Fidelity, Reference
 from elmgen.quantize.fixed import to_fixed
@@ -31,7 +31,7 @@ class Variant(NamedTuple):
 class Calibration:
     """Training rows from which the other precisions are made. They are never saved.
 
-    For a model that takes windows they are features, and `schema.front` holds the samples.
+    For a model that takes windows they are features, and `schema.source_windows` holds the samples.
     """
 
     schema: Schema
@@ -43,8 +43,8 @@ class Calibration:
         return self.sample.rows
 
     @property
-    def truth(self) -> Array:
-        return self.sample.truth
+    def labels(self) -> Array:
+        return self.sample.labels
 
 
 def calibrated(
@@ -56,12 +56,12 @@ def calibrated(
         return with_activity(to_double(program, ranges, rows, centre_outputs=not schema.classes), rows)
 
     double = lowered(ranges, sample.rows)
-    if schema.front:
-        scaling, features = front_for(schema, double)
+    if schema.source_windows:
+        scaling, features = feature_ops(schema, double)
         if (unused := features.kind == UNUSED).any():  # the C gives them as zero
             ranges = Ranges(np.where(unused, -1, ranges.low), np.where(unused, 1, ranges.high))
             rare = sample.rare and (np.where(unused, 0, sample.rare[0]), sample.rare[1])
-            sample = Sample(np.where(unused, 0, sample.rows), sample.truth, rare)
+            sample = Sample(np.where(unused, 0, sample.rows), sample.labels, rare)
             double = lowered(ranges, sample.rows)
         double = Program((scaling, features, *double.ops))
     return double, Calibration(schema, ranges, sample)
@@ -103,7 +103,7 @@ class Variants:
     def _make(self, precision: Precision) -> Variant:
         data = self._calibration
         assert data is not None
-        front = data.schema.front
+        windows = data.schema.source_windows
         if not precision.fixed:
             program = self.double if precision.real == np.float64 else to_float(self.double)
         else:
@@ -111,8 +111,8 @@ class Variants:
                 self.double.body, precision, data.schema, data.ranges, data.sample.with_rare()[0]
             )
             program = self.fixed_bodies[precision.name] = with_activity(program, data.rows)
-            if front:
-                program = with_integer_front(program, self.double, front.schema)
+            if windows:
+                program = with_integer_features(program, self.double, windows.schema)
         fidelity = self._reference.measure(program)
         for before in (variants.attempt(precision.name) for variants in self._earlier):
             fidelity = fidelity if isinstance(before, str) else fidelity.after(before.fidelity)
@@ -122,5 +122,7 @@ class Variants:
     def _reference(self) -> Reference:
         data = self._calibration
         assert data is not None
-        front = data.schema.front
-        return Reference(self.double, Sample(*front[1:]).at_most(len(data.rows)) if front else data.sample)
+        windows = data.schema.source_windows
+        return Reference(
+            self.double, Sample(*windows[1:]).at_most(len(data.rows)) if windows else data.sample
+        )

@@ -24,7 +24,7 @@ from elmgen.proof.parity import Parity
 from elmgen.proof.rows import Rows, read_given, typical_rows
 from elmgen.proof.sources import Sources, read_sources
 from elmgen.proof.tools import Fault, Unavailable, stop_tools
-from elmgen.scoring.metrics import as_truth, scores
+from elmgen.scoring.metrics import as_labels, scores
 from elmgen.targets import HOST, I386, NATIVE, Core, Target, find_target
 from elmgen.termination import guarded
 
@@ -254,5 +254,5 @@ def _distance(model: Model, outputs: Result, exact: Array, labelled: Dataset | N
 def _score(model: Model, outputs: Array, labelled: Dataset | None) -> dict[str, Any] | None:
     if labelled is None:
         return None
-    figures = scores(labelled, labelled.truth, as_truth(model, labelled, outputs))
+    figures = scores(labelled, labelled.labels, as_labels(model, labelled, outputs))
     return {name: value for name, value in figures.items() if not isinstance(value, list)}

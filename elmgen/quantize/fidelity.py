@@ -81,39 +81,39 @@ class Reference:
     def __init__(self, double: Program, sample: Sample) -> None:
         # The fair rows come first. Counting some of the rare ones twice does a recall no harm.
         self._fair = slice(len(sample.rows))
-        self._rows, self._truth = sample.rows, sample.truth
+        self._rows, self._labels = sample.rows, sample.labels
         if sample.rare:
-            self._rows, self._truth = map(np.concatenate, zip(sample[:2], sample.rare, strict=True))
+            self._rows, self._labels = map(np.concatenate, zip(sample[:2], sample.rare, strict=True))
         self._exact = double.evaluate(self._rows)
 
     def measure(self, program: Program) -> Fidelity:
-        values, exact, truth = program.evaluate(self._rows).astype(float), self._exact, self._truth
+        values, exact, labels = program.evaluate(self._rows).astype(float), self._exact, self._labels
         figures = {"largest_error": float(np.abs(values - exact).max())}
-        if truth.ndim == 1:
-            before, after = (np.mean((each.argmax(axis=1) == truth)[self._fair]) for each in (exact, values))
-            shares = {"loss": before - after, "recall_lost": _recall_lost(values, exact, truth)}
+        if labels.ndim == 1:
+            before, after = (np.mean((each.argmax(axis=1) == labels)[self._fair]) for each in (exact, values))
+            shares = {"loss": before - after, "recall_lost": _recall_lost(values, exact, labels)}
         else:
-            relative = max(map(_relative_error, values.T, exact.T, truth.T))
-            shares = {"loss": _rmse_growth(values, exact, truth), "relative_error": relative}
+            relative = max(map(_relative_error, values.T, exact.T, labels.T))
+            shares = {"loss": _rmse_growth(values, exact, labels), "relative_error": relative}
         figures |= {name: round(100 * float(share), 6) for name, share in shares.items()}
-        return Fidelity(self._fair.stop, truth.ndim == 1, **figures)
+        return Fidelity(self._fair.stop, labels.ndim == 1, **figures)
 
 
-def _rmse_growth(values: Array, exact: Array, truth: Array) -> float:
-    before, after = (np.sqrt(np.mean((outputs - truth) ** 2, axis=0)) for outputs in (exact, values))
-    scale = np.where(np.ptp(truth, axis=0) > 0, truth.std(axis=0), np.abs(truth[0]))
+def _rmse_growth(values: Array, exact: Array, labels: Array) -> float:
+    before, after = (np.sqrt(np.mean((outputs - labels) ** 2, axis=0)) for outputs in (exact, values))
+    scale = np.where(np.ptp(labels, axis=0) > 0, labels.std(axis=0), np.abs(labels[0]))
     yardstick = np.maximum(before, np.maximum(100 * _RMSE_FLOOR * scale, np.finfo(np.float32).tiny))
     return float(np.max((after - before) / yardstick))
 
 
-def _recall_lost(values: Array, exact: Array, truth: Array) -> float:
+def _recall_lost(values: Array, exact: Array, labels: Array) -> float:
     """Of the class that loses most."""
     if exact.shape[1] == 1:
         return 0.0
-    changes = (exact.argmax(axis=1) == truth).astype(int) - (values.argmax(axis=1) == truth)
-    lost, others = 0.0, spread(len(truth), CLASS_ROWS)
-    for label in np.unique(truth):
-        own = np.flatnonzero(truth == label)
+    changes = (exact.argmax(axis=1) == labels).astype(int) - (values.argmax(axis=1) == labels)
+    lost, others = 0.0, spread(len(labels), CLASS_ROWS)
+    for label in np.unique(labels):
+        own = np.flatnonzero(labels == label)
         if len(own) >= CLASS_ROWS:
             lost = max(lost, (changes[own].sum() - _CHANCE_ROWS) / len(own))
             continue
@@ -129,18 +129,18 @@ def _lead(scores: Array, label: int) -> Array:
     return np.asarray(scores[:, label] - np.delete(scores, label, axis=1).max(axis=1))
 
 
-def _relative_error(values: Array, exact: Array, truth: Array) -> float:
+def _relative_error(values: Array, exact: Array, labels: Array) -> float:
     """On values so small that the RMSE takes no notice of them, of one target.
 
     Only what stands out from the float64 model's own scatter on values of that size counts. So an output
     that merely passes through zero, with as much noise there as elsewhere, asks for no more digits.
     """
-    size = np.abs(truth)
+    size = np.abs(labels)
     small = np.flatnonzero((size > 0) & (size < _SMALL * np.sqrt(np.mean(size**2))))
-    errors = np.zeros(len(truth))
+    errors = np.zeros(len(labels))
     for group in np.array_split(small[np.argsort(size[small])], max(1, len(small) // _GROUP_ROWS)):
         if len(group) > 2:
             error = np.abs(values[group] - exact[group])
-            noise = np.std(exact[group] - truth[group], ddof=1)
+            noise = np.std(exact[group] - labels[group], ddof=1)
             errors[group] = (error > noise / 2) * error / np.maximum(size[group], np.abs(exact[group]))
     return float(np.quantile(errors, _MOST_ROWS, method="lower"))

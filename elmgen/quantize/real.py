@@ -31,7 +31,7 @@ def to_double(program: Program, ranges: Ranges, rows: Array, centre_outputs: boo
 def to_float(double: Program) -> Program:
     way_in, *rest = (op.narrowed() for op in double.body.ops)
     assert isinstance(way_in, Normalize)
-    return Program((*(op.narrowed() for op in double.front), *_with_widest_reach(way_in, rest).ops))
+    return Program((*(op.narrowed() for op in double.preprocessing), *_with_widest_reach(way_in, rest).ops))
 
 
 def may_overflow(types: Sequence[Value]) -> bool:

@@ -9,6 +9,7 @@ from elmgen.data.dataset import Dataset
 from elmgen.errors import ElmgenError
 from elmgen.ir import PRECISIONS
 from elmgen.model.build import Build
+from elmgen.model.model import Model
 from elmgen.proof.benchmark import FEWEST_ROWS, MOST_ROWS, bench
 from elmgen.proof.entries import effort
 from elmgen.proof.tools import Fault, Unavailable
@@ -20,10 +21,15 @@ _PARITY_ROWS = 2000
 
 
 def precisions(
-    chosen: Build, rows: Array | None, labelled: Dataset | None, run: bool, options: Mapping[str, Any]
+    model: Model,
+    chosen: Build,
+    rows: Array | None,
+    labelled: Dataset | None,
+    run: bool,
+    options: Mapping[str, Any],
 ) -> dict[str, dict[str, Any]]:
     """What each precision scores and costs. `options` are those of `Model.generate`."""
-    model, found = chosen.model, {}
+    found: dict[str, dict[str, Any]] = {}
     for name in PRECISIONS:
         try:
             built = model.generate(chosen.target, name, check_fit=False, **options)
@@ -33,21 +39,21 @@ def precisions(
         figures: dict[str, Any] = {
             "function": built.function(built.entry),
             "fidelity": built.fidelity.as_dict(),
-            "score": labelled and scores(labelled, labelled.truth, predictions(model, labelled, name)),
+            "score": labelled and scores(labelled, labelled.labels, predictions(model, labelled, name)),
             "fits": built.shortfall() is None,
         }
         calls = min(_OTHER_INSTRUCTIONS // effort(built.program, built.target.core), MOST_ROWS)
         measured = None
         if run and (name == chosen.precision or calls >= FEWEST_ROWS):
-            measured = _measured(built, rows, None if name == chosen.precision else calls, options)
+            measured = _measured(model, built, rows, None if name == chosen.precision else calls, options)
         found[name] = figures | (measured or _estimated(built))
     return found
 
 
-def parity(chosen: Build, rows: Array | None, options: Mapping[str, Any]) -> dict[str, Any]:
+def parity(model: Model, chosen: Build, rows: Array | None, options: Mapping[str, Any]) -> dict[str, Any]:
     """The outcome of `verify` for every precision. That of the chosen one decides whether it is complete."""
     sample = None if rows is None else rows[spread(len(rows), _PARITY_ROWS)]
-    result = verify(chosen.model, chosen.target, data=sample, **options)
+    result = verify(model, chosen.target, data=sample, **options)
     own = next(c for c in result.checks if (c.precision, c.core) == (chosen.precision, result.core))
     outcome, problem = str(result.outcome), result.problem
     if outcome == "passed" and own.outcome != "passed":
@@ -57,10 +63,10 @@ def parity(chosen: Build, rows: Array | None, options: Mapping[str, Any]) -> dic
 
 
 def _measured(
-    built: Build, rows: Array | None, calls: int | None, options: Mapping[str, Any]
+    model: Model, built: Build, rows: Array | None, calls: int | None, options: Mapping[str, Any]
 ) -> dict[str, Any] | None:
     try:
-        result = bench(built.model, built.target, built.precision, data=rows, rows=calls, **options)
+        result = bench(model, built.target, built.precision, data=rows, rows=calls, **options)
     except (Unavailable, Fault):  # the parity check reports the reason
         return None
     cost = result.entries[result.entry]

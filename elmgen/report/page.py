@@ -66,7 +66,7 @@ def write_report(
     score, table = stored_figures(model)
     if labelled is not None:
         predicted = predictions(model, labelled, built.precision)
-        score = {"method": f"the data, in {built.precision}", **scores(labelled, labelled.truth, predicted)}
+        score = {"method": f"the data, in {built.precision}", **scores(labelled, labelled.labels, predicted)}
     # The page itself says which of the other precisions lose accuracy or do not fit.
     with warnings.catch_warnings(action="ignore", category=ElmgenWarning):
         found = {
@@ -74,10 +74,10 @@ def write_report(
             "target": built.target.name,
             "precision": built.precision,
             "score": score,
-            "float64_score": labelled and scores(labelled, labelled.truth, predictions(model, labelled)),
+            "float64_score": labelled and scores(labelled, labelled.labels, predictions(model, labelled)),
             "drift": [] if labelled is None else find_drift(schema, labelled),
-            "precisions": findings.precisions(built, given, labelled, run, options),
-            "parity": findings.parity(built, given, options) if run else None,
+            "precisions": findings.precisions(model, built, given, labelled, run, options),
+            "parity": findings.parity(model, built, given, options) if run else None,
             "coefficients": table or coefficients(model),
             "influences": influences(model, rows),
         }

@@ -51,7 +51,7 @@ def draw(
         warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")
         errors, shape = [], []
         if labelled is not None and predicted is not None and not schema.classes:
-            errors = list(_errors(schema, labelled.truth, predicted))
+            errors = list(_errors(schema, labelled.labels, predicted))
         if view is not None:
             shape = (
                 [_regions(schema, view, labelled)] if schema.classes else list(_fits(schema, view, labelled))
@@ -59,11 +59,11 @@ def draw(
         return {"errors": errors, "shape": shape}
 
 
-def _errors(schema: Schema, truth: Array, predicted: Array) -> Iterator[Picture]:
+def _errors(schema: Schema, labels: Array, predicted: Array) -> Iterator[Picture]:
     for j, name in enumerate(schema.target_names[:_MOST_TARGETS]):
-        residuals = truth[:, j] - predicted[:, j]
+        residuals = labels[:, j] - predicted[:, j]
         # The worst rows are always drawn, however many others are left out.
-        shown = np.union1d(spread(len(truth), _MOST_POINTS), np.abs(residuals).argsort()[-20:])
+        shown = np.union1d(spread(len(labels), _MOST_POINTS), np.abs(residuals).argsort()[-20:])
         dots: Any = {
             "s": 9,
             "color": _BLUE,
@@ -73,8 +73,8 @@ def _errors(schema: Schema, truth: Array, predicted: Array) -> Iterator[Picture]
         }
         figure = Figure((10, 3.4), layout="constrained")
         left, middle, right = figure.subplots(1, 3)
-        left.scatter(truth[shown, j], predicted[shown, j], **dots)
-        left.axline((truth[0, j], truth[0, j]), slope=1, color=_GREY, lw=1)
+        left.scatter(labels[shown, j], predicted[shown, j], **dots)
+        left.axline((labels[0, j], labels[0, j]), slope=1, color=_GREY, lw=1)
         left.set(xlabel=f"actual {_label(name)}", ylabel="predicted")
         middle.scatter(predicted[shown, j], residuals[shown], **dots)
         middle.axhline(0, color=_GREY, lw=1)
@@ -97,13 +97,13 @@ def _fits(schema: Schema, view: View, labelled: Dataset | None) -> Iterator[Pict
         if len(view.axes) == 1:
             if labelled is not None:
                 axes.scatter(
-                    view.points[shown, 0], labelled.truth[shown, j], s=9, color=_GREY, alpha=0.5, lw=0
+                    view.points[shown, 0], labelled.labels[shown, j], s=9, color=_GREY, alpha=0.5, lw=0
                 )
             axes.plot(view.axes[0], fitted, color=_BLUE)
             axes.set_ylabel(_label(name))
         else:
             # The colours follow the data, so that wild corners without any do not wash out the rest.
-            known = fitted if labelled is None else labelled.truth[:, j]
+            known = fitted if labelled is None else labelled.labels[:, j]
             colours = {"norm": Normalize(known.min(), known.max()), "cmap": "viridis"}
             figure.colorbar(_paint(axes, view, fitted, **colours), label=_label(name), extend="both")
             if labelled is not None:
@@ -125,7 +125,7 @@ def _regions(schema: Schema, view: View, labelled: Dataset | None) -> Picture:
         if labelled is not None:
             shown = spread(len(view.points), _MOST_OVERLAID_POINTS)
             colour_of = dict(zip(schema.classes, colours, strict=True))
-            true = [colour_of.get(labelled.classes[index], (0, 0, 0, 1)) for index in labelled.truth[shown]]
+            true = [colour_of.get(labelled.classes[index], (0, 0, 0, 1)) for index in labelled.labels[shown]]
             _overlay(axes, view.points[shown], c=np.array(true))
     if count <= len(_CLASS_COLOURS):
         keys = [Patch(color=colour) for colour in colours]

@@ -31,7 +31,7 @@ def evaluate(
         rows = read_labelled(data, schema, label, **form)
     else:
         rows = scorable(Dataset.to_score(data, y, schema), schema)
-    found = scores(rows, rows.truth, predictions(model, rows, precision))
+    found = scores(rows, rows.labels, predictions(model, rows, precision))
     drift = find_drift(schema, rows)
     warn_of_drift(drift)
     return {

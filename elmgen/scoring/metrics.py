@@ -1,4 +1,4 @@
-"""How well predictions agree with the truth."""
+"""How well predictions agree with the labels."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,34 +25,34 @@ def outputs(model: Model, rows: Array, precision: str | None) -> Array:
 
 
 def predictions(model: Model, data: Dataset, precision: str | None = None) -> Array:
-    """In the form of `data.truth`. The model's classes must be among those of `data`."""
+    """In the form of `data.labels`. The model's classes must be among those of `data`."""
     blocks = (outputs(model, X, precision) for X, _ in data.blocks(_BLOCK_CELLS // data.n_inputs))
-    return np.concatenate([as_truth(model, data, values) for values in blocks])
+    return np.concatenate([as_labels(model, data, values) for values in blocks])
 
 
-def as_truth(model: Model, data: Dataset, values: Array) -> Array:
-    """The model's outputs in the form of `data.truth`, whose classes may be more than the model knows."""
+def as_labels(model: Model, data: Dataset, values: Array) -> Array:
+    """The model's outputs in the form of `data.labels`, whose classes may be more than the model knows."""
     if not data.classes:
         return values.astype(float, copy=False)
     place = {label: index for index, label in enumerate(data.classes)}
     return np.asarray(np.array([place[label] for label in model.schema.classes])[values.argmax(axis=1)])
 
 
-def scores(data: Dataset, truth: Array, predicted: Array) -> dict[str, Any]:
+def scores(data: Dataset, labels: Array, predicted: Array) -> dict[str, Any]:
     """Figures for some rows of `data`, with None for what is undefined, like R² of a constant."""
     if data.classes:
-        return _class_scores(truth, predicted, data.classes)
+        return _class_scores(labels, predicted, data.classes)
     data.check_targets()
-    return _target_scores(truth, predicted, data.target_names)
+    return _target_scores(labels, predicted, data.target_names)
 
 
-def _class_scores(truth: Array, predicted: Array, classes: Sequence[Label]) -> dict[str, Any]:
+def _class_scores(labels: Array, predicted: Array, classes: Sequence[Label]) -> dict[str, Any]:
     count = len(classes)
-    confusion = np.bincount(truth * count + predicted, minlength=count**2).reshape(count, count)
+    confusion = np.bincount(labels * count + predicted, minlength=count**2).reshape(count, count)
     totals = zip(classes, confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0), strict=True)
     return {
-        "rows": len(truth),
-        "accuracy": _ratio(confusion.trace(), len(truth)),
+        "rows": len(labels),
+        "accuracy": _ratio(confusion.trace(), len(labels)),
         "classes": [
             {
                 "label": label,
@@ -67,9 +67,9 @@ def _class_scores(truth: Array, predicted: Array, classes: Sequence[Label]) -> d
     }
 
 
-def _target_scores(truth: Array, predicted: Array, names: Sequence[str]) -> dict[str, Any]:
+def _target_scores(labels: Array, predicted: Array, names: Sequence[str]) -> dict[str, Any]:
     targets: list[dict[str, Any]] = []
-    for name, true, errors in zip(names, truth.T, (predicted - truth).T, strict=True):
+    for name, true, errors in zip(names, labels.T, (predicted - labels).T, strict=True):
         rmse = float(np.sqrt(np.mean(errors**2)))
         r2 = 1 - rmse**2 / float(true.var()) if np.ptp(true) else None
         targets.append({"name": name, "r2": r2, "rmse": rmse, "mae": float(np.abs(errors).mean())})
@@ -77,7 +77,7 @@ def _target_scores(truth: Array, predicted: Array, names: Sequence[str]) -> dict
     for figure in ("r2", "rmse", "mae"):
         values = [target[figure] for target in targets if target[figure] is not None]
         means[figure] = _ratio(sum(values), len(values))
-    return {"rows": len(truth), **means, "targets": targets}
+    return {"rows": len(labels), **means, "targets": targets}
 
 
 def _ratio(part: float, whole: float) -> float | None:

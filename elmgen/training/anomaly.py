@@ -11,7 +11,7 @@ from elmgen.data.healthy import CLASSES, TARGET
 from elmgen.data.matrix import as_inputs
 from elmgen.errors import ElmgenError
 from elmgen.ir import Program
-from elmgen.model.front import featured
+from elmgen.model.featured import featured
 from elmgen.model.model import Model
 from elmgen.model.statistics import novelty_of
 from elmgen.ops import Dense
@@ -46,14 +46,14 @@ class Anomaly(Estimator):
         rate = check_false_alarms(self.false_alarms)
         if data.classes != CLASSES:
             raise ElmgenError('an anomaly model needs data that was read with task="anomaly"')
-        healthy = np.flatnonzero(data.truth == 0)
+        healthy = np.flatnonzero(data.labels == 0)
         if not len(healthy):
             raise ElmgenError("no row is healthy, so there is nothing to learn from")
         data = data.subset(healthy)
         data = featured(data) if data.window else data
         most = min(data.n_rows, _MOST_ROWS, max(1000, _MOST_CELLS // data.n_inputs))
         sample = replace(data.evenly(most), given_fill=data.schema.fill)
-        rows, truth = sample.sample(most)
+        rows, labels = sample.sample(most)
         novelty = replace(novelty_of(sample, _FEWEST_ROWS), false_alarms=rate)
         novelty.note_if_extrapolated(rate)
         threshold = novelty.threshold()
@@ -70,7 +70,7 @@ class Anomaly(Estimator):
         }
         program = Program((novelty.distance, Dense(np.array([[0.0], [1.0]]), np.array([threshold, 0]))))
         details = {"entry": "real", "inverse_temperature": _LOGITS_AT_ZERO / threshold, "report": report}
-        model = Model.from_program(program, data.schema, rows, truth, **details)
+        model = Model.from_program(program, data.schema, rows, labels, **details)
         self._model = replace(model, statistics=replace(model.statistics, given_novelty=novelty))
 
     @property

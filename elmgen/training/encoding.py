@@ -18,10 +18,10 @@ _BLOCK_CELLS = 1 << 22
 def forward_blocks(
     ops: Sequence[Op], data: Dataset, real: type = np.float64
 ) -> Iterator[tuple[Array, Array]]:
-    """The values of `ops`, and the truth, for each block of rows."""
+    """The values of `ops`, and the labels, for each block of rows."""
     widest = max(data.n_inputs, *(op.n_outputs for op in ops))
-    for rows, truth in data.blocks(min(BLOCK_ROWS, max(64, _BLOCK_CELLS // widest))):
-        yield Program(tuple(ops)).evaluate(rows, real), truth
+    for rows, labels in data.blocks(min(BLOCK_ROWS, max(64, _BLOCK_CELLS // widest))):
+        yield Program(tuple(ops)).evaluate(rows, real), labels
 
 
 def encoder(schema: Schema, standardize: bool) -> list[Op]:

@@ -16,7 +16,7 @@ from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
 from elmgen.errors import note
 from elmgen.ir import Program
-from elmgen.model.front import featured, only
+from elmgen.model.featured import featured, only
 from elmgen.model.model import Model
 from elmgen.ops.features.lowering import named_features, sample_scaling, taking
 from elmgen.ops.features.real import (
@@ -73,8 +73,8 @@ def is_chosen(window: Window | None) -> bool:
 
 def useful_features(features: Dataset, fits: Callable[[Model], bool] | None = None) -> Dataset:
     """`fits` says whether a model is in a budget, where the features must leave room for a linear one."""
-    assert features.front is not None
-    if not is_chosen(features.front.schema.window) or features.n_rows < _FEWEST_ROWS:
+    assert features.source_windows is not None
+    if not is_chosen(features.source_windows.schema.window) or features.n_rows < _FEWEST_ROWS:
         return features
     trials = _Trials(features)
     if not trials.scored.any():
@@ -124,8 +124,8 @@ class _Trials(StandIn):
 
     def __init__(self, features: Dataset) -> None:
         super().__init__(features)
-        assert features.front is not None
-        self.features, samples = features, features.front.schema
+        assert features.source_windows is not None
+        self.features, samples = features, features.source_windows.schema
         self.op, self._scaling = named_features(samples, features.input_names), sample_scaling(samples)
 
     def groups(self, kinds: Sequence[Sequence[int]]) -> list[Array]:
@@ -142,4 +142,4 @@ class _Trials(StandIn):
 
     def linear_model(self, kept: Array) -> Model:
         schema = only(self.features, np.flatnonzero(kept)).schema
-        return Model.from_program(self.linear_program(kept), schema, self.rows[:, kept], self.truth)
+        return Model.from_program(self.linear_program(kept), schema, self.rows[:, kept], self.labels)

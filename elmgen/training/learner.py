@@ -13,7 +13,7 @@ from elmgen.data.empty_rows import without_empty_rows
 from elmgen.data.labels import is_absent
 from elmgen.errors import ElmgenError, unknown
 from elmgen.ir import Program
-from elmgen.model.front import outer_schema
+from elmgen.model.featured import outer_schema
 from elmgen.model.model import Model
 from elmgen.ops.rls.prior import Scatter, is_narrow
 from elmgen.schema import ENTRIES, Label, Task
@@ -68,15 +68,15 @@ class Learner(Estimator):
         schema = outer_schema(self._reservoir.schema)
         if schema.classes:
             # A class that training did not hold is a wrong answer, not an error.
-            labels = [label for label in np.asarray(y, object).ravel() if not is_absent(label)]
-            schema = replace(schema, classes=tuple(np.union1d(schema.classes, labels).tolist()))
+            given = [label for label in np.asarray(y, object).ravel() if not is_absent(label)]
+            schema = replace(schema, classes=tuple(np.union1d(schema.classes, given).tolist()))
         data = without_empty_rows(self._dataset(X, y, task=None, like=schema))
         data.report_missing()
-        rows, truth = data.sample(data.n_rows)
+        rows, labels = data.sample(data.n_rows)
         predicted = self.predict(rows)
         if schema.classes:
-            return float(np.mean(predicted == np.array(schema.classes)[truth]))
-        return float(r_squared(predicted.reshape(truth.shape), truth).mean())
+            return float(np.mean(predicted == np.array(schema.classes)[labels]))
+        return float(r_squared(predicted.reshape(labels.shape), labels).mean())
 
     def summary(self) -> str:
         return describe(self.report_)
@@ -218,7 +218,7 @@ class IncrementalLearner(Learner):
         """Add rows. A classifier's first call must hold every class, or name them all in `classes`."""
         like = None if self._fitted_rows is None else self._reservoir.schema
         if like is not None:
-            if like.front:
+            if like.source_windows:
                 raise ElmgenError("a model of windows cannot take more rows; train on all the windows")
             if classes is not None and tuple(np.unique(classes).tolist()) != like.classes:
                 raise ElmgenError(f"the classes cannot change between calls: they are {list(like.classes)}")

@@ -30,7 +30,7 @@ class Reservoir:
     whole_schema: Schema | None
     """None where the sample is all the rows, whose statistics can wait until they are needed."""
     rare: tuple[Array, Array] | None = None
-    """Rows and truth of the classes that the sample holds too little of."""
+    """Rows and labels of the classes that the sample holds too little of."""
     earlier: tuple[Model, ...] = ()
     """Saved models whose rows the sample only imitates. Their ranges and losses still count."""
 
@@ -39,12 +39,12 @@ class Reservoir:
         data.check_targets()
         sample = data.in_memory(capacity(data.n_inputs), seed)
         schema = None if sample.n_rows == data.n_rows else data.schema
-        return Reservoir(data.n_rows, sample, schema, rare_rows(data, sample.truth))
+        return Reservoir(data.n_rows, sample, schema, rare_rows(data, sample.labels))
 
     @staticmethod
-    def given(schema: Schema, n_rows: int, rows: Array, truth: Array) -> "Reservoir":
-        """`rows` and their `truth` stand for `n_rows` rows, which the schema describes."""
-        return Reservoir(n_rows, Dataset.described_by(schema, rows, truth), schema)
+    def given(schema: Schema, n_rows: int, rows: Array, labels: Array) -> "Reservoir":
+        """`rows` and their `labels` stand for `n_rows` rows, which the schema describes."""
+        return Reservoir(n_rows, Dataset.described_by(schema, rows, labels), schema)
 
     @property
     def schema(self) -> Schema:
@@ -55,8 +55,8 @@ class Reservoir:
         return np.asarray(self.sample.inputs.values)
 
     @property
-    def truth(self) -> Array:
-        return self.sample.truth
+    def labels(self) -> Array:
+        return self.sample.labels
 
     def model(self, program: Program, entry: str | None, step: int = 1) -> Model:
         """Calibrated on one row in `step`."""
@@ -65,7 +65,7 @@ class Reservoir:
 
     @property
     def calibration(self) -> Sample:
-        return Sample(self.rows, self.truth, self.rare)
+        return Sample(self.rows, self.labels, self.rare)
 
     @cached_property
     def _ranges(self) -> Ranges:
@@ -87,7 +87,7 @@ class Reservoir:
             **{name: getattr(old, name)[inputs] for name in FIGURES},
         )
         return replace(
-            Reservoir.given(schema, self.n_rows, self.rows[:, inputs], self.truth),
+            Reservoir.given(schema, self.n_rows, self.rows[:, inputs], self.labels),
             rare=self.rare and (self.rare[0][:, inputs], self.rare[1]),
             earlier=self.earlier,
         )
@@ -115,10 +115,10 @@ class Reservoir:
 def concatenated(first: Dataset, second: Dataset) -> Dataset:
     """The rows of both, in memory."""
     parts = [data.sample(data.n_rows) for data in (first, second) if data.n_rows]
-    rows, truth = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+    rows, labels = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     integer_type = first.integer_type if first.integer_type == second.integer_type else None
     inputs = first.inputs._replace(values=rows)
-    return replace(first, inputs=inputs, truth=truth, integer_type=integer_type, split=Split(), index=None)
+    return replace(first, inputs=inputs, labels=labels, integer_type=integer_type, split=Split(), index=None)
 
 
 def capacity(n_inputs: int) -> int:

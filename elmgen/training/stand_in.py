@@ -25,10 +25,10 @@ class StandIn:
 
     def __init__(self, data: Dataset) -> None:
         some = data.evenly(_ROWS)
-        (self.rows, self.truth), self._folds = some.sample(_ROWS), some.folds()
+        (self.rows, self.labels), self._folds = some.sample(_ROWS), some.folds()
         self.scored = np.any([fold.test for fold in self._folds], axis=0)
         self._scale = _standardizer(self.rows)
-        targets = np.eye(data.n_outputs)[self.truth] if data.classes else self.truth
+        targets = np.eye(data.n_outputs)[self.labels] if data.classes else self.labels
         self._target_scale = _standardizer(targets)
         self._targets = self._target_scale.evaluate(targets)
         rng = np.random.default_rng(0)
@@ -48,7 +48,7 @@ class StandIn:
             predicted[aside] = part @ self._solve(*rest)
         squares = np.square(predicted - self._targets).mean(axis=1) / max(self._targets.var(), 1e-30)
         wrong = (
-            self._unscaled(predicted).argmax(axis=1) != self.truth if self.truth.ndim == 1 else 0 * squares
+            self._unscaled(predicted).argmax(axis=1) != self.labels if self.labels.ndim == 1 else 0 * squares
         )
         by_fold = np.array([squares[fold.test].mean() for fold in self._folds if fold.test.any()])
         return Loss(float(np.sqrt(squares[self.scored].mean())), float(wrong[self.scored].mean()), by_fold)

@@ -10,7 +10,7 @@ from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
 from elmgen.data.training_files import TrainingData
 from elmgen.errors import ElmgenError, note, quietly, warn
-from elmgen.model.front import featured
+from elmgen.model.featured import featured
 from elmgen.model.model import Model
 from elmgen.scoring.metrics import predictions, scores
 from elmgen.training.estimator import Estimator
@@ -51,7 +51,7 @@ def train(
     if data.test is not None:
         held_out = {
             "method": "the test rows",
-            **scores(data.test, data.test.truth, predictions(model, data.test)),
+            **scores(data.test, data.test.labels, predictions(model, data.test)),
         }
     elif validation != 0 and learner.scores_itself:
         held_out = model.report["held_out"]
@@ -71,10 +71,10 @@ def _learners_own_score(rows: Dataset, learner: Estimator) -> dict[str, Any] | N
         or any(settings.get(name) is not None for name in _FLATTERING_SETTINGS)
     ):
         return None
-    truth, predicted = held.targets, held.predictions[:, 0]
+    labels, predicted = held.targets, held.predictions[:, 0]
     if rows.classes:
-        truth, predicted = truth.argmax(axis=1), predicted.argmax(axis=1)
-    return {"method": f"cross-validated, {held.method}", **scores(rows, truth, predicted)}
+        labels, predicted = labels.argmax(axis=1), predicted.argmax(axis=1)
+    return {"method": f"cross-validated, {held.method}", **scores(rows, labels, predicted)}
 
 
 def _validate(rows: Dataset, learner: Estimator, seed: int) -> dict[str, Any] | None:
@@ -85,7 +85,7 @@ def _validate(rows: Dataset, learner: Estimator, seed: int) -> dict[str, Any] | 
     if not folds:
         warn("no rows lie apart from all the others, so none can be held out and the model has no score")
         return None
-    predicted = np.empty_like(rows.truth)
+    predicted = np.empty_like(rows.labels)
     for kept, aside in folds:
         rest, trial = rows.subset(kept), copy.deepcopy(learner)
         try:
@@ -94,10 +94,10 @@ def _validate(rows: Dataset, learner: Estimator, seed: int) -> dict[str, Any] | 
         except ElmgenError as error:
             warn(f"the model has no score, since the fit without the validation rows failed: {error}")
             return None
-        if rows.classes and len(unseen := np.setdiff1d(rows.truth[aside], rest.truth)):
+        if rows.classes and len(unseen := np.setdiff1d(rows.labels[aside], rest.labels)):
             warn(
                 f"class {rows.classes[unseen[0]]!r} occurs only among validation rows, which lowers the score"
             )
         predicted[aside] = predictions(trial.model_, replace(rows.subset(aside), given_fill=rest.schema.fill))
     scored = np.any([fold.test for fold in folds], axis=0)
-    return {"method": method, **scores(rows, rows.truth[scored], predicted[scored])}
+    return {"method": method, **scores(rows, rows.labels[scored], predicted[scored])}

@@ -53,28 +53,28 @@ class HeldOut(NamedTuple):
 
 
 def hold_out(trials: Iterable[Trial], alphas: Array, data: Dataset) -> HeldOut:
-    predictions, truths, method = [], [], LEAVE_ONE_OUT
+    predictions, labels, method = [], [], LEAVE_ONE_OUT
     for path, features, rows, targets, trained_on in trials:
         most = max(64, _MOST_PREDICTIONS // (len(alphas) * targets.shape[1] * (1 if trained_on else FOLDS)))
         tried = spread(len(rows), most)
         for part in row_blocks(len(tried), len(path.vectors)):
             own = targets[tried[part]] if trained_on else None
             predictions.append(path.predictions(features(rows[tried[part]]), alphas, own))
-        truths.append(targets[tried])
+        labels.append(targets[tried])
         method = LEAVE_ONE_OUT if trained_on else data.split.described("folds of {}")
-    return HeldOut(alphas, np.concatenate(predictions), np.concatenate(truths), method)
+    return HeldOut(alphas, np.concatenate(predictions), np.concatenate(labels), method)
 
 
 def fold_parts(data: Dataset) -> Iterator[tuple[Dataset, Array, Array]]:
-    """What each fold leaves out of training, with a sample of the rows that score it and their truth."""
+    """What each fold leaves out of training, with a sample of the rows that score it and their labels."""
     for fold in data.folds():
         scored = data.subset(fold.test)
         yield data.subset(~fold.train), *scored.sample(-(-SAMPLE_ROWS * scored.n_rows // data.n_rows))
 
 
-def targets_of(truth: Array, n_outputs: int) -> Array:
+def targets_of(labels: Array, n_outputs: int) -> Array:
     """What least squares fits: the targets, or for classes one indicator each."""
-    return truth if truth.ndim == 2 else (truth[:, None] == np.arange(n_outputs)).astype(float)
+    return labels if labels.ndim == 2 else (labels[:, None] == np.arange(n_outputs)).astype(float)
 
 
 def first_of_the_best(losses: Array) -> int:

@@ -134,10 +134,10 @@ def test_the_ranges_in_the_header_are_true(precision):
 def test_ties_go_to_the_lowest_class(need_core):
     need_core(M4)
     model, rows = shaped_model(np.random.default_rng(0), 3, [], 4, classifier=True)
-    *front, readout, output = model.program.ops
+    *preprocessing, readout, output = model.program.ops
     tied = replace(readout, weights=readout.weights[[0, 1, 1, 0]], bias=readout.bias[[0, 1, 1, 0]])
     model = model.from_program(
-        replace(model.program, ops=(*front, tied, output)), model.schema, rows, np.zeros(200, int)
+        replace(model.program, ops=(*preprocessing, tied, output)), model.schema, rows, np.zeros(200, int)
     )
     assert set(model.predict(rows)) == {0, 1}
     result = verify(model, "stm32f4", data=rows[:30], on=["target"])

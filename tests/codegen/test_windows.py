@@ -109,7 +109,7 @@ def test_features_without_weight_are_left_out_of_the_c(need_core):
     data = full.statistics.calibration
     weights = np.isin(data.schema.input_names, ["x rms", "x crossings"])[None].repeat(2, axis=0) * 1.0
     program = Program((Scale(data.schema.mean, 1 / data.schema.deviation), Dense(weights, np.zeros(2))))
-    lean = Model.from_program(program, data.schema, data.rows, data.truth)
+    lean = Model.from_program(program, data.schema, data.rows, data.labels)
     np.testing.assert_allclose(lean.decision(rows), program.evaluate(data.rows), atol=1e-9)
     for precision in ("int16", "float"):
         build = lean.generate("stm32f4", precision)

@@ -82,7 +82,7 @@ def test_a_word_for_nothing_may_be_a_class(write, words, apart, is_class):
     path = write(labelled(words, apart))
     data = read_data(path, task="classification").train
     assert {str(label) for label in data.classes} == set(words if is_class else words[:-1])
-    assert read_labelled(path, data.schema).truth.tolist() == data.truth.tolist()
+    assert read_labelled(path, data.schema).labels.tolist() == data.labels.tolist()
 
 
 def test_sodium_is_a_category_beside_a_missing_one(write):

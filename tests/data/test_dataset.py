@@ -46,8 +46,8 @@ def test_a_subset_learns_nothing_from_the_other_rows():
 
 def test_a_sample_is_seeded_and_in_order():
     data = Dataset.from_arrays(X, np.arange(300.0))
-    rows, truth = data.sample(40, seed=3)
-    assert np.all(np.diff(truth[:, 0]) > 0) and np.array_equal(rows, X[truth[:, 0].astype(int)])
+    rows, labels = data.sample(40, seed=3)
+    assert np.all(np.diff(labels[:, 0]) > 0) and np.array_equal(rows, X[labels[:, 0].astype(int)])
     assert np.array_equal(rows, data.sample(40, seed=3)[0]) and not np.array_equal(rows, data.sample(40)[0])
 
 

@@ -7,7 +7,7 @@ import pytest
 from scipy.signal import lfilter
 
 from elmgen import ElmgenError, Linear, evaluate, read_data, train
-from elmgen.data import spool
+from elmgen.data import spill
 from elmgen.data.dataset import Dataset
 from elmgen.data.failed_readings import without_failed_readings
 
@@ -207,7 +207,7 @@ def test_a_declared_range_makes_a_value_real(save):
 
 
 def test_a_column_that_mostly_fails_keeps_its_rows_even_on_disk(save, monkeypatch):
-    monkeypatch.setattr(spool, "MEMORY_BYTES", 1000)
+    monkeypatch.setattr(spill, "MEMORY_BYTES", 1000)
     X, y, _ = marked([-200], share=0.8)(np.random.default_rng(0), 400)
     data = read_data(save("a,b,c,y", X, y)).train
     assert data.n_rows == 400 and data.missing_counts.tolist() == [320, 0, 0]

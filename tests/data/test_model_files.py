@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from elmgen import ElmgenError, ElmgenWarning, read_data, read_rows
-from elmgen.data import spool
+from elmgen.data import spill
 from elmgen.data.model_files import read_labelled
 
 X = np.random.default_rng(0).integers(0, 256, (60, 3)).astype(np.uint8)
@@ -31,14 +31,14 @@ def schema(write):
 @pytest.mark.parametrize("on_disk", [False, True])
 def test_test_rows_stay_apart_and_are_preferred_later(archive, monkeypatch, on_disk):
     if on_disk:
-        monkeypatch.setattr(spool, "MEMORY_BYTES", 1)
+        monkeypatch.setattr(spill, "MEMORY_BYTES", 1)
     path = archive(
         X_train=X[:40], y_train=Y[:40], X_test=X[40:], y_test=Y[40:], feature_names=["p", "q", "r"]
     )
     data = read_data(path)
-    assert isinstance(data.train.inputs.values, spool.DiskRows) == on_disk
+    assert isinstance(data.train.inputs.values, spill.DiskRows) == on_disk
     assert (data.train.integer_type, data.train.input_names) == ("uint8", ("p", "q", "r"))
-    assert np.array_equal(data.train.sample(99)[0], X[:40]) and np.array_equal(data.test.truth, Y[40:])
+    assert np.array_equal(data.train.sample(99)[0], X[:40]) and np.array_equal(data.test.labels, Y[40:])
     assert np.array_equal(read_rows(path, data.train.schema), X[40:])
 
 
@@ -86,7 +86,7 @@ def test_a_model_from_a_table_without_names_finds_its_columns_again(write):
     path = write("a,1,2\nb,3,5\na,8,1\n")
     schema = read_data(path, "1").train.schema
     assert read_rows(path, schema).tolist() == read_rows(write("1,2\n3,5\n8,1\n", "new.csv"), schema).tolist()
-    assert read_labelled(path, schema).truth.tolist() == [0, 1, 0]
+    assert read_labelled(path, schema).labels.tolist() == [0, 1, 0]
 
 
 def test_one_column_with_decimal_commas(write):
@@ -104,8 +104,8 @@ def test_labels_are_never_guessed_from_another_column(write, schema):
     path = write(TABLE.replace(",y", ",state"))
     with pytest.raises(ElmgenError, match="--label"):
         read_labelled(path, schema)
-    assert read_labelled(path, schema, "state").truth.tolist() == [1, 0, 1]
+    assert read_labelled(path, schema, "state").labels.tolist() == [1, 0, 1]
 
 
 def test_another_spelling_of_a_class_is_that_class(write, schema):
-    assert read_labelled(write(TABLE.replace("bad", "BAD")), schema).truth.tolist() == [1, 0, 1]
+    assert read_labelled(write(TABLE.replace("bad", "BAD")), schema).labels.tolist() == [1, 0, 1]

@@ -124,7 +124,7 @@ def test_files_are_held_out_whole_but_for_a_class_that_has_one(tmp_path):
     method, folds = data.validation()
     for train, test in folds:
         assert set(files[train]) & set(files[test]) == {5}
-        assert set(data.truth[train]) == {0, 1, 2}
+        assert set(data.labels[train]) == {0, 1, 2}
     assert "whole files" in method and "for 2 there is one recording" in method
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from elmgen import ElmgenError, ElmgenWarning, read_data
-from elmgen.data import delimited, spool
+from elmgen.data import delimited, spill
 from elmgen.data.cells import number
 
 HEADER = ["temp", "count", "mode", "life"]
@@ -86,11 +86,11 @@ def test_another_way_of_saving_gives_the_same_rows(write, text):
 )
 def test_a_large_file_is_read_in_batches_and_kept_on_disk(write, monkeypatch, name):
     monkeypatch.setattr(delimited, "_BATCH_LETTERS", 1)
-    monkeypatch.setattr(spool, "MEMORY_BYTES", 1000)
-    monkeypatch.setattr(spool, "_WINDOW_BYTES", 5000)
+    monkeypatch.setattr(spill, "MEMORY_BYTES", 1000)
+    monkeypatch.setattr(spill, "_WINDOW_BYTES", 5000)
     header, body = SAME[name].split("\n", 1)
     data = read_data(write(f"{header}\n{body * 40}{header}\n{body * 40}"))
-    assert isinstance(data.train.inputs.values, spool.DiskRows)
+    assert isinstance(data.train.inputs.values, spill.DiskRows)
     assert_is_the_table(data, copies=80)
     assert data.train.subset([1900, 3]).sample(2)[0].tolist() == [INPUTS[1900 % 24], INPUTS[3]]
 

@@ -6,7 +6,7 @@ import pytest
 from elmgen import ElmgenError, ElmgenWarning, read_data, read_rows, window_data
 from elmgen.data.blocks import with_blocks
 from elmgen.data.model_files import read_labelled
-from elmgen.model.front import featured
+from elmgen.model.featured import featured
 
 
 def write_log(path, labels, first=0, **columns):
@@ -29,7 +29,7 @@ def test_windows_stop_at_files_labels_groups_and_unlabelled_rows(tmp_path):
     data = read_data(files, features="x", group="run", window=8)
     starts = [0, 8, 20, 28, 38, 47, 100]
     assert rows_of(data.train).tolist() == [list(range(start, start + 8)) for start in starts]
-    assert data.train.truth.tolist() == [0, 0, 1, 1, 1, 1, 1]
+    assert data.train.labels.tolist() == [0, 0, 1, 1, 1, 1, 1]
     schema = data.train.schema
     assert rows_of(read_labelled(files, schema))[:, 0].tolist() == starts
     assert read_rows(files, schema)[:, 0].tolist() == [0, 8, 16, 24, 32, 47, 100]
@@ -57,7 +57,7 @@ def test_overlapping_windows_never_straddle_a_split(hop, split, tmp_path):
 
 def test_a_moving_target_is_that_of_the_last_sample_and_a_steady_one_marks_recordings():
     x = np.arange(40.0)
-    assert window_data(x, x / 2, 10).train.truth[:, 0].tolist() == [4.5, 9.5, 14.5, 19.5]
+    assert window_data(x, x / 2, 10).train.labels[:, 0].tolist() == [4.5, 9.5, 14.5, 19.5]
     steady = window_data(x, np.repeat([1.5, 2.5], [15, 25]), 10).train
     assert rows_of(steady)[:, 0].tolist() == [0, 15, 25]
 

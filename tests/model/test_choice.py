@@ -62,7 +62,7 @@ def test_a_rare_class_keeps_its_recall(n_rows, n_faults, batches, step):
     first, *rest = (Reservoir.of(Dataset.from_arrays(X, y, classes=[0, 1])) for X, y in parts)
     seen = sum(rest, first)
     assert seen.calibration.with_rare()[1].sum() == n_faults
-    assert seen.truth.mean() < 0.002
+    assert seen.labels.mean() < 0.002
     model = seen.model(Program((Dense(np.array([[0, 0], [-1.37, 1]]), np.array([0, -0.016])),)), None, step)
     assert not model.variants["int8"].fidelity.keeps_accuracy
     X, y = imbalance(rng, 2000, 1000)
@@ -72,8 +72,8 @@ def test_a_rare_class_keeps_its_recall(n_rows, n_faults, batches, step):
 def test_the_windows_of_a_rare_class_are_measured():
     signals, labels = np.random.default_rng(0).normal(size=(30_000, 8, 1)), np.arange(30_000) % 6000 == 7
     data = window_data(signals, labels.astype(int), 8, window_features="rms")
-    front = Linear().fit(data.train)._reservoir.schema.front
-    assert front.rare[1].tolist() == [1] * 5
+    windows = Linear().fit(data.train)._reservoir.schema.source_windows
+    assert windows.rare[1].tolist() == [1] * 5
 
 
 def test_a_row_or_two_of_a_common_class_do_not_rule_out_int8():

@@ -37,12 +37,12 @@ def test_regression_scores_agree_with_scikit_learn():
 
 def test_class_scores_agree_with_scikit_learn_even_for_an_unseen_class():
     model = ELM(n_hidden=20).fit(X, LABELS).model_
-    truth, predicted = np.where(np.arange(1500) % 50, LABELS, "idle"), model.predict(X)
+    labels, predicted = np.where(np.arange(1500) % 50, LABELS, "idle"), model.predict(X)
     with pytest.warns(ElmgenWarning, match="idle"):
-        found = evaluate(model, X, truth)
-    assert found["accuracy"] == metrics.accuracy_score(truth, predicted)
-    assert found["confusion"] == metrics.confusion_matrix(truth, predicted).tolist()
-    expected = metrics.precision_recall_fscore_support(truth, predicted, zero_division=0)
+        found = evaluate(model, X, labels)
+    assert found["accuracy"] == metrics.accuracy_score(labels, predicted)
+    assert found["confusion"] == metrics.confusion_matrix(labels, predicted).tolist()
+    expected = metrics.precision_recall_fscore_support(labels, predicted, zero_division=0)
     for name, values in zip(("precision", "recall", "f1", "rows"), expected, strict=True):
         assert [item[name] or 0 for item in found["classes"]] == pytest.approx(values)
 

@@ -105,6 +105,6 @@ def test_the_python_in_the_manual_runs(capsys):
 
 def test_bearing_faults_are_told_from_raw_vibration(data_dir):
     data = read_data(data_dir / "cwru_raw.npz", window=512)
-    model, (rows, truth) = train(data, Linear()), data.test.sample(470)
+    model, (rows, labels) = train(data, Linear()), data.test.sample(470)
     for precision in ("int8", "int16", "float"):
-        assert np.mean(model.decision(rows, precision).argmax(axis=1) == truth) >= 0.99
+        assert np.mean(model.decision(rows, precision).argmax(axis=1) == labels) >= 0.99

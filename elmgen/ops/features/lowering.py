@@ -108,10 +108,10 @@ def sample_scaling(schema: Schema) -> Normalize:
     return Normalize.of(sample_ranges(schema), REACH)
 
 
-def front_for(schema: Schema, body: Program) -> tuple[Normalize, Features]:
+def feature_ops(schema: Schema, body: Program) -> tuple[Normalize, Features]:
     """What computes the inputs of `body`: the features that a learner's `schema` names."""
-    assert schema.front is not None
-    samples = schema.front.schema
+    assert schema.source_windows is not None
+    samples = schema.source_windows.schema
     return sample_scaling(samples), _without_unused(named_features(samples, schema.input_names), body)
 
 
@@ -144,9 +144,9 @@ def check_window(program: Program, schema: Schema) -> None:
             before.require(alike, "one scale for each channel")
 
 
-def with_integer_front(body: Program, double: Program, schema: Schema) -> Program:
+def with_integer_features(body: Program, double: Program, schema: Schema) -> Program:
     """`body` is a fixed-point program over the features of `double`. This one takes the samples."""
-    (scaling, features), (quantize, _, *layers) = double.front, body.ops
+    (scaling, features), (quantize, _, *layers) = double.preprocessing, body.ops
     assert isinstance(scaling, Normalize) and isinstance(features, Features)
     assert isinstance(quantize, Quantize)
     first, clamp, step, base = _sample_stages(schema)

@@ -83,7 +83,7 @@ def readout_prior(
     fixed: dict[str, Program],
     schema: Schema,
     rows: Array,
-    truth: Array,
+    labels: Array,
     exact: tuple[Program, Scatter] | None,
     n_rows: int,
 ) -> ReadoutPrior:
@@ -125,7 +125,7 @@ def readout_prior(
     }
     gap = _logit_gap(double[-2:].evaluate(values)) if schema.classes else 0.0
     packed = factor[np.triu_indices(len(factor))]
-    return ReadoutPrior(n_rows, source, packed, _target_limits(truth), gap, integers)
+    return ReadoutPrior(n_rows, source, packed, _target_limits(labels), gap, integers)
 
 
 def _are_nodes(features: Program) -> bool:
@@ -186,9 +186,9 @@ def _logit_gap(scores: Array) -> float:
     return max(float(np.median(ordered[:, -1] - ordered[:, -2])), 1e-9)
 
 
-def _target_limits(truth: Array) -> Array:
-    if truth.ndim == 1:
+def _target_limits(labels: Array) -> Array:
+    if labels.ndim == 1:
         return np.empty((2, 0))
-    low, high = truth.min(axis=0), truth.max(axis=0)
+    low, high = labels.min(axis=0), labels.max(axis=0)
     margin = _TARGET_MARGIN * np.where(high > low, high - low, np.maximum(np.abs(low), 1))
     return np.array([low - margin, high + margin], float)

@@ -190,7 +190,7 @@ class ELM(IncrementalLearner):
 
     def _add_to(self, layers: Layers, data: Dataset) -> None:
         before, reservoir = self._reservoir.schema, self._reservoir + Reservoir.of(data)
-        scale = layers.network.front[0]
+        scale = layers.network.preprocessing[0]
         assert isinstance(scale, Scale)
         for column in np.flatnonzero(
             (scale.gain == 0) & (reservoir.schema.deviation > 0) & (before.deviation == 0)

@@ -14,7 +14,7 @@ from elmgen.training.algebra.gram import Gram, worth_single
 from elmgen.training.algebra.pca import Components
 from elmgen.training.elm.network import Checked, Network, solve, validate
 from elmgen.training.elm.pruning import Cut, pruned
-from elmgen.training.elm.trial_fits import choose_front, components_of
+from elmgen.training.elm.trial_fits import choose_preprocessing, components_of
 from elmgen.training.encoding import encoder
 from elmgen.training.random_layer import random_layer
 from elmgen.training.reservoir import Reservoir
@@ -104,7 +104,7 @@ def prune_layers(fit: Fit, cut: Cut, seed: int) -> Layers:
 def _make_layers(recipe: Recipe, data: Dataset, reservoir: Reservoir) -> Layers:
     schema = reservoir.schema
     nodes = recipe.n_hidden or int(np.clip(data.n_rows // 16 * 8, _FEWEST_NODES, _MOST_NODES))
-    standardize, count = choose_front(
+    standardize, count = choose_preprocessing(
         data,
         schema,
         recipe.layer,
@@ -114,14 +114,14 @@ def _make_layers(recipe: Recipe, data: Dataset, reservoir: Reservoir) -> Layers:
         whiten=recipe.whiten,
         seed=recipe.seed,
     )
-    front, components = encoder(schema, standardize), None
+    preprocessing, components = encoder(schema, standardize), None
     if count:
-        components = components_of(data, front, count, recipe.seed)
-        front.append(components.projection(recipe.whiten))
+        components = components_of(data, preprocessing, count, recipe.seed)
+        preprocessing.append(components.projection(recipe.whiten))
         if len(components) < (recipe.n_components or 0):
             note(f"PCA keeps {len(components)} components, not {count}: the data has no more")
-    rows = Program(tuple(front)).evaluate(reservoir.rows, float)
-    network = Network.of(front, recipe.layer(rows, nodes), reservoir.sample)
+    rows = Program(tuple(preprocessing)).evaluate(reservoir.rows, float)
+    network = Network.of(preprocessing, recipe.layer(rows, nodes), reservoir.sample)
     # Folds subtract one Gram matrix from another, which float32 is too coarse for.
     single = data.split.is_independent and worth_single(data.n_rows, nodes)
     single = single and _dimensions(rows) >= _SINGLE_DIMENSIONS

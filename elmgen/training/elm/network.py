@@ -35,32 +35,32 @@ _SINGLE_COST = 2e-3  # the share of the squared error that float32 may add
 class Network:
     """All of an ELM but its readout. Its nodes and targets are shifted by rough means before any product."""
 
-    front: tuple[Op, ...]
+    preprocessing: tuple[Op, ...]
     hidden: Dense
     node_shift: Array
     target_shift: Array
     target_unit: Array
 
     @staticmethod
-    def of(front: Sequence[Op], hidden: Dense, sample: Dataset) -> "Network":
+    def of(preprocessing: Sequence[Op], hidden: Dense, sample: Dataset) -> "Network":
         rows, _ = sample.sample(_CENTRING_ROWS)
-        targets = targets_of(sample.truth, sample.n_outputs)
+        targets = targets_of(sample.labels, sample.n_outputs)
         span = np.ptp(targets, axis=0)
         shift = np.where(span > 0, targets.mean(axis=0), targets[0])
-        nodes = Program((*front, hidden)).evaluate(rows, float).mean(axis=0)
-        return Network(tuple(front), hidden, nodes, shift, np.where(span > 0, span, 1))
+        nodes = Program((*preprocessing, hidden)).evaluate(rows, float).mean(axis=0)
+        return Network(tuple(preprocessing), hidden, nodes, shift, np.where(span > 0, span, 1))
 
     @property
     def width(self) -> int:
         return self.hidden.n_outputs
 
     def nodes(self, rows: Array) -> Array:
-        values = Program((*self.front, self.hidden)).evaluate(rows, float)
+        values = Program((*self.preprocessing, self.hidden)).evaluate(rows, float)
         values -= self.node_shift
         return values
 
-    def targets(self, truth: Array) -> Array:
-        return np.asarray((targets_of(truth, len(self.target_unit)) - self.target_shift) / self.target_unit)
+    def targets(self, labels: Array) -> Array:
+        return np.asarray((targets_of(labels, len(self.target_unit)) - self.target_shift) / self.target_unit)
 
     def gram(self, data: Dataset, real: type = np.float64) -> Gram:
         """Of the shifted nodes, followed by the targets."""
@@ -72,10 +72,10 @@ class Network:
         weights[:-1, : self.width] = self.hidden.weights.T
         weights[-1, : self.width] = self.hidden.bias - self.node_shift
         floor: Array = np.pad(-self.node_shift, (0, data.n_outputs)).astype(real)
-        for inputs, truth in forward_blocks(self.front, data, real):
+        for inputs, labels in forward_blocks(self.preprocessing, data, real):
             block = matmul(np.column_stack([inputs, np.ones(len(inputs), real)]), weights)
             np.maximum(block, floor, out=block)
-            block[:, self.width :] = self.targets(truth)
+            block[:, self.width :] = self.targets(labels)
             yield block
 
     def take(self, gram: Gram, nodes: Array) -> tuple["Network", Gram]:
@@ -95,7 +95,7 @@ class Network:
         node_mean, target_mean = np.split(gram.mean, [self.width])
         bias = target_mean - (node_mean + self.node_shift) @ weights
         readout = Dense(weights.T * self.target_unit[:, None], bias * self.target_unit + self.target_shift)
-        return Program((*self.front, self.hidden, readout))
+        return Program((*self.preprocessing, self.hidden, readout))
 
 
 class Checked(NamedTuple):
@@ -117,8 +117,8 @@ def validate(network: Network, gram: Gram, data: Dataset, alpha: float | None) -
         spectrum = path.values
         if gram.single and alpha is None:
             alphas = alphas[alphas + spectrum[0] / path.unit >= _SINGLE_FLOOR]
-        rows, truth = data.sample(data.n_rows)
-        held = hold_out([Trial(path, network.nodes, rows, network.targets(truth), True)], alphas, data)
+        rows, labels = data.sample(data.n_rows)
+        held = hold_out([Trial(path, network.nodes, rows, network.targets(labels), True)], alphas, data)
     for values in (held.predictions, held.targets):
         values *= network.target_unit
         values += network.target_shift
@@ -128,9 +128,9 @@ def validate(network: Network, gram: Gram, data: Dataset, alpha: float | None) -
 
 
 def _fold_trials(network: Network, gram: Gram, data: Dataset) -> Iterator[Trial]:
-    for part, rows, truth in fold_parts(data):
+    for part, rows, labels in fold_parts(data):
         path = RidgePath.of(gram - network.gram(part), network.width)
-        yield Trial(path, network.nodes, rows, network.targets(truth), False)
+        yield Trial(path, network.nodes, rows, network.targets(labels), False)
 
 
 class Solved(NamedTuple):

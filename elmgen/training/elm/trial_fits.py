@@ -9,7 +9,7 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.calibration.ranges import shares_scale
 from elmgen.data.dataset import Dataset
-from elmgen.data.matrix import Inputs, default_names
+from elmgen.data.inputs import Inputs, default_names
 from elmgen.ir import Op, Program
 from elmgen.ops import Dense, Scale
 from elmgen.schema import Schema
@@ -29,7 +29,7 @@ _IMAGE_WIDTH = 64
 _SIMILAR_DEVIATIONS = 1.1
 
 
-class Front(NamedTuple):
+class Preprocessing(NamedTuple):
     standardize: bool
     components: int
     """Zero for no PCA."""
@@ -42,7 +42,7 @@ def components_of(data: Dataset, encoding: list[Op], count: int, seed: int) -> C
     return fit_pca(blocks, data.n_rows, encoding[-1].n_outputs, count, seed)
 
 
-def choose_front(
+def choose_preprocessing(
     data: Dataset,
     schema: Schema,
     make_layer: MakeLayer,
@@ -52,36 +52,36 @@ def choose_front(
     components: int | None,
     whiten: bool,
     seed: int,
-) -> Front:
+) -> Preprocessing:
     """Settle whichever of `standardize` and `components` is None."""
     width = encoder(schema, True)[-1].n_outputs
     sizes = _sizes(width, whiten) if components is None else [components]
     scalings = _scalings(schema) if standardize is None else [standardize]
     if len(sizes) * len(scalings) == 1 or data.n_rows < 8:
-        return Front(scalings[0], sizes[-1])
+        return Preprocessing(scalings[0], sizes[-1])
     data = data.at_most(_ROWS, seed)
-    rows, truth = data.sample(_ROWS)
+    rows, labels = data.sample(_ROWS)
 
     def loss(values: Array) -> Array:
         inputs = Inputs(values, default_names(values.shape[1]), {}, named=False)
-        projected = replace(data, inputs=inputs, truth=truth, given_fill=None, index=None)
+        projected = replace(data, inputs=inputs, labels=labels, given_fill=None, index=None)
         unchanged = Scale(np.zeros(values.shape[1]), np.ones(values.shape[1]))
         network = Network.of([unchanged], make_layer(values, min(nodes, _NODES)), projected)
         held = validate(network, network.gram(projected), projected, None).held
         return held.losses(bool(data.classes))
 
-    losses: dict[Front, Array] = {}
+    losses: dict[Preprocessing, Array] = {}
     for scaling in scalings:
         encoding = encoder(schema, scaling)
         if max(sizes):
             projection = components_of(data, encoding, max(sizes), seed).projection(whiten)
             scores = Program((*encoding, projection)).evaluate(rows, float)
         for size in sizes:
-            losses[Front(scaling, size)] = loss(
+            losses[Preprocessing(scaling, size)] = loss(
                 scores[:, :size] if size else Program(tuple(encoding)).evaluate(rows, float)
             )
-    preferred = sorted(losses, key=lambda front: sizes.index(front.components))
-    chosen = preferred[first_of_the_best(np.hstack([losses[front] for front in preferred]))]
+    preferred = sorted(losses, key=lambda preprocessing: sizes.index(preprocessing.components))
+    chosen = preferred[first_of_the_best(np.hstack([losses[preprocessing] for preprocessing in preferred]))]
     if nodes >= 2 * _NODES and chosen.components != sizes[-1]:
         # More nodes can use more dimensions, so take the next size unless it plainly adds only noise.
         larger = chosen._replace(components=sizes[sizes.index(chosen.components) + 1])

@@ -28,9 +28,9 @@ class Survey(NamedTuple):
     """A count for each target."""
 
 
-def survey(data: Dataset, sampled_truth: Array) -> Survey:
+def survey(data: Dataset, sampled_labels: Array) -> Survey:
     return Survey(
-        data.n_rows, _duplicates(data), np.zeros(0) if data.classes else _outliers(data, sampled_truth)
+        data.n_rows, _duplicates(data), np.zeros(0) if data.classes else _outliers(data, sampled_labels)
     )
 
 
@@ -55,7 +55,7 @@ def diagnose(problem: Problem, schema: Schema, rows: Survey | None) -> dict[str,
 
 
 def _duplicates(data: Dataset) -> int:
-    """Rows whose inputs and truth repeat an earlier row's.
+    """Rows whose inputs and labels repeat an earlier row's.
 
     Past 131,072 different rows it is an estimate, from those whose hashes start with enough zeros.
     """
@@ -65,8 +65,8 @@ def _duplicates(data: Dataset) -> int:
     )
     kept, pending, thinning, repeats = np.empty(0, np.uint64), [], 0, 0
     done, step = 0, max(1, _BLOCK_CELLS // len(mixers))
-    for rows, truth in data.blocks(step):
-        bits = (np.column_stack([rows, truth]) + 0.0).astype(float, copy=False).view(np.uint64)
+    for rows, labels in data.blocks(step):
+        bits = (np.column_stack([rows, labels]) + 0.0).astype(float, copy=False).view(np.uint64)
         bits ^= bits >> 32  # or values with few digits would differ in the top bits alone
         bits *= mixers[: bits.shape[1]]
         hashes = (bits ^ (bits >> 32)).sum(axis=1) * mixers[0]
@@ -85,7 +85,7 @@ def _duplicates(data: Dataset) -> int:
 def _outliers(data: Dataset, sampled: Array) -> Array:
     low, high = np.quantile(sampled, [0.25, 0.75], axis=0)
     reach = np.where(high > low, _FENCE * (high - low), np.inf)
-    return np.asarray(((data.truth < low - reach) | (data.truth > high + reach)).sum(axis=0))
+    return np.asarray(((data.labels < low - reach) | (data.labels > high + reach)).sum(axis=0))
 
 
 def _wild_scales(schema: Schema) -> dict[str, Any] | None:

@@ -137,7 +137,7 @@ class Linear(IncrementalLearner):
         )
         check_limit("cells in a linear fit", min(data.n_rows, basis.width) * basis.width)
         limits = (
-            np.quantile(data.truth, [self.winsorize, 1 - self.winsorize], axis=0) if self.winsorize else None
+            np.quantile(data.labels, [self.winsorize, 1 - self.winsorize], axis=0) if self.winsorize else None
         )
         # Where the sample will hold every row, finding the blocks can wait until they are needed.
         data = with_blocks(data) if data.n_rows > capacity(data.n_inputs) else data
@@ -152,7 +152,7 @@ class Linear(IncrementalLearner):
         self._start(problem.factor, reservoir, real_rows=True)
         self._problem, self._choice, self._solution = problem, _announced(choice), solution
         if reservoir.n_rows > len(reservoir.rows):
-            self._survey = survey(data, reservoir.truth)
+            self._survey = survey(data, reservoir.labels)
         if not data.split.is_independent:
             self._known_inverse_temperature = self._inverse_temperature
 
@@ -202,7 +202,7 @@ class Linear(IncrementalLearner):
 
     @derived
     def _survey(self) -> Survey | None:
-        return survey(self._reservoir.sample, self._reservoir.truth) if self._real_rows else None
+        return survey(self._reservoir.sample, self._reservoir.labels) if self._real_rows else None
 
     @derived
     def held_out_(self) -> HeldOut | None:

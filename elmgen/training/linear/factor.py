@@ -43,8 +43,8 @@ class Factor:
     def n_targets(self) -> int:
         return int(self.r.shape[1]) - self.basis.width
 
-    def targets(self, truth: Array) -> Array:
-        return _targets(truth, self.n_targets, self.limits)
+    def targets(self, labels: Array) -> Array:
+        return _targets(labels, self.n_targets, self.limits)
 
     def __add__(self, other: "Factor") -> "Factor":
         mine, theirs = self.basis, other.basis
@@ -90,9 +90,9 @@ def input_range(data: Dataset) -> tuple[Array, Array]:
 
 def design_blocks(data: Dataset, basis: Basis, limits: Array | None) -> Iterator[Array]:
     """The basis' columns followed by the targets."""
-    for rows, truth in data.blocks(_block_rows(basis.width + data.n_outputs)):
+    for rows, labels in data.blocks(_block_rows(basis.width + data.n_outputs)):
         block = basis.design(rows, data.n_outputs)
-        block[:, basis.width :] = _targets(truth, data.n_outputs, limits)
+        block[:, basis.width :] = _targets(labels, data.n_outputs, limits)
         yield block
 
 
@@ -110,8 +110,8 @@ def _triangle(matrix: Array) -> Array:
     return np.triu(packed[:size])
 
 
-def _targets(truth: Array, n_outputs: int, limits: Array | None) -> Array:
-    targets = targets_of(truth, n_outputs)
+def _targets(labels: Array, n_outputs: int, limits: Array | None) -> Array:
+    targets = targets_of(labels, n_outputs)
     return targets if limits is None else np.asarray(np.clip(targets, limits[0], limits[1]))
 
 

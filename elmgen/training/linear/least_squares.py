@@ -145,8 +145,8 @@ class Problem:
     def features(self, rows: Array) -> Array:
         return np.asarray(self.factor.basis.design(rows)[:, self.columns[self.start :]] / self.norms)
 
-    def trial(self, rows: Array, truth: Array, trained_on: bool) -> Trial:
-        return Trial(self.path, self.features, rows, self.factor.targets(truth), trained_on)
+    def trial(self, rows: Array, labels: Array, trained_on: bool) -> Trial:
+        return Trial(self.path, self.features, rows, self.factor.targets(labels), trained_on)
 
     def solve(self, alpha: float) -> Array:
         """The weights of `columns`, by targets."""
@@ -188,7 +188,7 @@ def _refined(problem: Problem, weights: Array, data: Dataset) -> Wide:
     factor, columns = problem.factor, problem.columns
     width, n_targets = factor.basis.width, factor.n_targets
     r = problem.r[: len(columns), : len(columns)]
-    gain = power_of_two_gain(np.maximum(data.truth.max(axis=0), -data.truth.min(axis=0)))
+    gain = power_of_two_gain(np.maximum(data.labels.max(axis=0), -data.labels.min(axis=0)))
     start = np.zeros((width + n_targets, n_targets))
     start[columns], start[width:] = weights * gain, -np.eye(n_targets)
     solution = Wide(start, np.zeros_like(start))
@@ -287,6 +287,6 @@ def _by_generalised_validation(problem: Problem, alphas: Array, plain_last: bool
 def _fold_trials(problem: Problem, data: Dataset) -> Iterator[Trial]:
     whole = problem.factor
     folds = [(Factor.of(part, whole.basis, whole.limits), X, y) for part, X, y in fold_parts(data)]
-    for held, rows, truth in folds:
+    for held, rows, labels in folds:
         rest = reduce(add, (factor for factor, _, _ in folds if factor is not held))
-        yield replace(problem, factor=rest).trial(rows, truth, trained_on=False)
+        yield replace(problem, factor=rest).trial(rows, labels, trained_on=False)

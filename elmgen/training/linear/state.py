@@ -47,10 +47,10 @@ def _shows_a_repeated_row(reservoir: Reservoir, needed: int) -> bool:
     schema, repeats = reservoir.schema, Repeats.of(reservoir.rows)
     if not repeats.hide(reservoir.n_rows, needed):
         return True
-    rows, truth = reservoir.calibration.with_rare()
+    rows, labels = reservoir.calibration.with_rare()
     repeats = Repeats.of(rows) if reservoir.rare else repeats
     members = [rows[:, [column]] == np.arange(len(values)) for column, values in schema.categories.items()]
-    members += [truth[:, None] == np.arange(schema.n_outputs)] if schema.classes else []
+    members += [labels[:, None] == np.arange(schema.n_outputs)] if schema.classes else []
     if any(repeats.shares(each).max() > MOST_OF_ONE_ROW for each in members):
         return True
     return bool(
@@ -92,7 +92,7 @@ def stand_ins(model: Model, factor: Factor) -> Reservoir:
     rows = np.rint(rows) if schema.integer_type else rows
     outputs = model.program.evaluate(rows)
     if schema.classes:
-        truth = (model.inverse_temperature * outputs + rng.gumbel(size=outputs.shape)).argmax(axis=1)
+        labels = (model.inverse_temperature * outputs + rng.gumbel(size=outputs.shape)).argmax(axis=1)
     else:
-        truth = outputs + noise[:, basis.width :] @ factor.r[basis.width :, basis.width :]
-    return replace(Reservoir.given(schema, factor.n_rows, rows, truth), earlier=(model,))
+        labels = outputs + noise[:, basis.width :] @ factor.r[basis.width :, basis.width :]
+    return replace(Reservoir.given(schema, factor.n_rows, rows, labels), earlier=(model,))

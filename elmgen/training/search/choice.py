@@ -122,8 +122,8 @@ def impartial_choices(
 
 def frontier(candidates: Sequence[Candidate]) -> list[Candidate]:
     """From the cheapest up, each that is better than all cheaper ones."""
-    front: list[Candidate] = []
+    kept: list[Candidate] = []
     for candidate in sorted(candidates, key=lambda each: (each.price.cost.mean_cycles, each.loss)):
-        if not front or candidate.loss < front[-1].loss:
-            front.append(candidate)
-    return front
+        if not kept or candidate.loss < kept[-1].loss:
+            kept.append(candidate)
+    return kept

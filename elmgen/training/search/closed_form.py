@@ -104,8 +104,10 @@ def selected_elms(problem: Problem, pricer: Pricer, thorough: bool) -> Iterator[
     pool = int((_THOROUGH_POOL if thorough else _QUICK_POOL) * min(problem.effort, 2))
     pool = max(_SMALLEST_POOL, min(pool, 4 * problem.data.n_rows))
     widths = widths_from(min(pool, problem.data.n_rows) // 2)
-    for front in _fronts(problem, _THOROUGH_COMPONENTS if thorough else _QUICK_COMPONENTS):
-        select = partial(Selection, front=front, pool=pool, most=widths[0], seed=problem.seed)
+    for preprocessing in _preprocessing_choices(
+        problem, _THOROUGH_COMPONENTS if thorough else _QUICK_COMPONENTS
+    ):
+        select = partial(Selection, preprocessing=preprocessing, pool=pool, most=widths[0], seed=problem.seed)
         trial_rows = list(problem.trial_rows(pool // 2))
         selections = [select(rows) for rows in trial_rows]
         for width, price in _priced_widths(selections[0], widths, 1.4 if thorough else 3, pricer):
@@ -135,7 +137,7 @@ def _final_elms(select: Callable[[], Selection], width: int, pricer: Pricer) -> 
     return (pricer.model(selection.program(each)) for each in widths_from(width))
 
 
-def _fronts(problem: Problem, sizes: Sequence[int]) -> list[list[Op]]:
+def _preprocessing_choices(problem: Problem, sizes: Sequence[int]) -> list[list[Op]]:
     found = problem.components
     if found is None:
         return [problem.encoding]
@@ -146,4 +148,4 @@ def _fronts(problem: Problem, sizes: Sequence[int]) -> list[list[Op]]:
 def _verdict(problem: Problem, programs: Sequence[Program]) -> Verdict:
     """Of one program for each fold."""
     folds = zip(programs, problem.held_inputs, strict=True)
-    return problem.judge(np.concatenate([fit.evaluate(rows) for fit, rows in folds]), problem.held.truth)
+    return problem.judge(np.concatenate([fit.evaluate(rows) for fit, rows in folds]), problem.held.labels)

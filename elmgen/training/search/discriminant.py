@@ -16,11 +16,11 @@ _LEAST_VARIANCE = 1e-9  # of the scores: they sum to one, and a perfect fit leav
 
 def discriminant(program: Program, data: Dataset) -> Program:
     """`program` was fitted to the class indicators of `data`."""
-    counts = np.bincount(data.truth, minlength=data.n_outputs)
+    counts = np.bincount(data.labels, minlength=data.n_outputs)
     sums, products = np.zeros((2, data.n_outputs, data.n_outputs))
-    for rows, truth in data.blocks(_BLOCK_ROWS):
+    for rows, labels in data.blocks(_BLOCK_ROWS):
         scores = program.evaluate(rows)
-        np.add.at(sums, truth, scores)
+        np.add.at(sums, labels, scores)
         products += scores.T @ scores
     means = sums / np.maximum(counts, 1)[:, None]
     covariance = (products - means.T @ sums) / data.n_rows

@@ -39,7 +39,7 @@ def standing_of(problem: Problem, tried: Sequence[Candidate]) -> str:
 
 
 def _score(problem: Problem, candidate: Candidate) -> float | None:
-    found = scores(problem.held, problem.held.truth, candidate.verdict.predicted)
+    found = scores(problem.held, problem.held.labels, candidate.verdict.predicted)
     score: float | None = found["accuracy" if problem.classify else "r2"]
     return score
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.data.matrix import Inputs
+from elmgen.data.inputs import Inputs
 from elmgen.errors import quietly
 from elmgen.scoring.metrics import scores
 from elmgen.training.reservoir import Reservoir
@@ -46,7 +46,7 @@ def impartial_score(
                 if candidate in wanted:
                     predicted[rows][own[rows]] = again[candidate][own[rows]]
     method = f"{problem.validation.method}; no row helped to choose the model that scores it"
-    return {"method": method, **scores(held, held.truth, predicted)}
+    return {"method": method, **scores(held, held.labels, predicted)}
 
 
 def _repeated(

@@ -8,9 +8,9 @@ import numpy as np
 
 from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
-from elmgen.data.matrix import Inputs
+from elmgen.data.inputs import Inputs
 from elmgen.errors import note
-from elmgen.model.front import featured
+from elmgen.model.featured import featured
 from elmgen.model.model import Model
 from elmgen.text import listed
 from elmgen.training.feature_choice import is_chosen, useful_features

@@ -65,7 +65,7 @@ class Problem:
     @cached_property
     def class_weights(self) -> Array:
         """For a row of each class. A rare class weighs more, or finding it would be lost in the noise."""
-        counts = np.bincount(self.whole.truth, minlength=self.whole.n_outputs)
+        counts = np.bincount(self.whole.labels, minlength=self.whole.n_outputs)
         least = _RARE * self.whole.n_rows / len(counts)
         return np.where(counts >= _FEWEST_TO_FIND, np.maximum(least / np.maximum(counts, 1), 1), 1)
 
@@ -149,25 +149,27 @@ class Problem:
         return Dense(projection.weights / unit, projection.bias / unit)
 
     @property
-    def front(self) -> list[Op]:
+    def preprocessing(self) -> list[Op]:
         """From the user's inputs to those of a network."""
         return [*self.encoding, self.compression] if self.compression else self.encoding
 
     @cached_property
     def rows(self) -> Array:
-        return np.concatenate([rows for rows, _ in forward_blocks(self.front, self.data, REAL)], dtype=REAL)
+        return np.concatenate(
+            [rows for rows, _ in forward_blocks(self.preprocessing, self.data, REAL)], dtype=REAL
+        )
 
     @cached_property
     def targets(self) -> Array:
         mean, unit = self._target_scale
-        return np.asarray((targets_of(self.data.truth, self.data.n_outputs) - mean) / unit, REAL)
+        return np.asarray((targets_of(self.data.labels, self.data.n_outputs) - mean) / unit, REAL)
 
     @cached_property
     def _target_scale(self) -> tuple[Array, Array]:
         if self.classify:
             return np.zeros(self.data.n_outputs), np.ones(self.data.n_outputs)
-        truth = self.data.truth
-        return truth.mean(axis=0), np.where(np.ptp(truth, axis=0) > 0, truth.std(axis=0), np.inf)
+        labels = self.data.labels
+        return labels.mean(axis=0), np.where(np.ptp(labels, axis=0) > 0, labels.std(axis=0), np.inf)
 
     def in_user_units(self, outputs: Array) -> Array:
         mean, unit = self._target_scale
@@ -177,15 +179,15 @@ class Problem:
         *layers, readout = net.layers()
         unit = np.nan_to_num(self._target_scale[1], posinf=0)
         readout = Dense(readout.weights * unit[:, None], self.in_user_units(readout.bias))
-        return Program((*self.front, *layers, readout))
+        return Program((*self.preprocessing, *layers, readout))
 
-    def judge(self, outputs: Array, truth: Array) -> Verdict:
+    def judge(self, outputs: Array, labels: Array) -> Verdict:
         """`outputs` are in the user's units."""
         if not self.classify:
-            return Verdict(np.square((outputs - truth) / self._target_scale[1]).mean(axis=1), outputs, 1.0)
-        indicators = targets_of(truth, outputs.shape[1])
+            return Verdict(np.square((outputs - labels) / self._target_scale[1]).mean(axis=1), outputs, 1.0)
+        indicators = targets_of(labels, outputs.shape[1])
         behind = outputs - outputs.max(axis=1, keepdims=True)
         unit = float(-np.median(behind.mean(axis=1))) + 1e-6  # brings logits to the scale of a ridge's scores
         inverse_temperature = fit_inverse_temperature(1 + behind / unit, indicators) / unit
         losses = np.square(to_probabilities(inverse_temperature * behind) - indicators).sum(axis=1)
-        return Verdict(losses * self.class_weights[truth], outputs.argmax(axis=1), inverse_temperature)
+        return Verdict(losses * self.class_weights[labels], outputs.argmax(axis=1), inverse_temperature)

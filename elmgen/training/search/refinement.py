@@ -60,7 +60,7 @@ class Refinery:
         problem, width, rng = self._problem, 2 * self._trainer.width, stream(self._problem.seed, "one")
         nets, pool = [], _POOL_RATIO * width
         for rows, examples in zip(problem.trial_rows(pool), self._examples, strict=True):
-            nodes = Selection(rows, problem.front, pool, width, problem.seed).hidden(width)
+            nodes = Selection(rows, problem.preprocessing, pool, width, problem.seed).hidden(width)
             start = self._trainer.fresh([width], rng)
             start.matrices[0][:] = np.vstack([nodes.weights.T, nodes.bias])
             nets.append(self._train(start, examples, _LONG_STEPS, rng))
@@ -119,7 +119,7 @@ class Refinery:
         outputs = [
             net.outputs(problem.rows[test]) for net, (_, test) in zip(nets, problem.folds, strict=True)
         ]
-        verdict = problem.judge(problem.in_user_units(np.concatenate(outputs)), problem.held.truth)
+        verdict = problem.judge(problem.in_user_units(np.concatenate(outputs)), problem.held.labels)
         kind = (LINEAR, *NETWORKS)[len(first.widths) - first.projected]
         return Candidate(
             kind, verdict, self._pricer.trial(problem.program(first)), partial(self._finals, first)

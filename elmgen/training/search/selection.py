@@ -45,12 +45,12 @@ def greedy_order(gram: Gram, width: int, count: int, alpha: float) -> Array:
 class Selection:
     """A pool of random nodes in order of merit, from which an ELM of any width is one small solve."""
 
-    def __init__(self, data: Dataset, front: Sequence[Op], pool: int, most: int, seed: int) -> None:
+    def __init__(self, data: Dataset, preprocessing: Sequence[Op], pool: int, most: int, seed: int) -> None:
         reservoir = Reservoir.of(data)
         hidden = random_layer(
-            Program(tuple(front)).evaluate(reservoir.rows, float), pool, scheme="normal", seed=seed
+            Program(tuple(preprocessing)).evaluate(reservoir.rows, float), pool, scheme="normal", seed=seed
         )
-        self._network = Network.of(front, hidden, reservoir.sample)
+        self._network = Network.of(preprocessing, hidden, reservoir.sample)
         self._gram = self._network.gram(data)
         checked = validate(
             self._network, self._gram, reservoir.sample if data.split.is_independent else data, None

@@ -15,7 +15,7 @@ from elmgen.training.search.tuning import RATE, tuned
 
 _STEPS, _REVISION_STEPS = 2000, 1200
 _TEMPERATURE = 1.5
-_TRUTH_SHARE = 0.3
+_LABELS_SHARE = 0.3
 _FEWEST_MADE_ROWS, _MOST_MADE_CELLS = 20_000, 1 << 25
 _NEIGHBOURHOOD, _NEIGHBOURS, _REACH = 2048, 10, 0.7
 
@@ -69,7 +69,7 @@ def distillation_set(
     made = _rows_near(real.rows, count, noise, rng)
     answers = answers_to(real.rows)
     if not classify:
-        answers += _TRUTH_SHARE * (real.targets - answers)
+        answers += _LABELS_SHARE * (real.targets - answers)
     copies = max(1, count // 2 // len(answers))
     return TrainingSet(
         np.vstack([*[real.rows] * copies, made]), np.vstack([*[answers] * copies, answers_to(made)])

@@ -9,9 +9,9 @@ import numpy as np
 from elmgen.arrays import Array, row_blocks
 from elmgen.data.autocorrelation import curves
 from elmgen.data.dataset import Dataset
-from elmgen.data.matrix import Inputs
+from elmgen.data.inputs import Inputs
 from elmgen.data.regression import one_hot, residuals, tamed
-from elmgen.data.spool import Spool
+from elmgen.data.spill import SpillingRows
 from elmgen.training.stand_in import StandIn
 
 _ROWS = 1000
@@ -86,9 +86,9 @@ def held_still(data: Dataset, columns: Array) -> Inputs:
     if not columns.any():
         return data.inputs
     values, usual = data.inputs.values, data.schema.fill[columns]
-    spool = Spool(data.n_inputs, values.dtype)
+    spill = SpillingRows(data.n_inputs, values.dtype)
     for part in row_blocks(*values.shape):
         block = np.array(values[part])
         block[:, columns] = usual
-        spool.append(block)
-    return data.inputs._replace(values=spool.rows())
+        spill.append(block)
+    return data.inputs._replace(values=spill.rows())

@@ -46,7 +46,7 @@ def tuned(trainer: Trainer, own: Array, name: str) -> tuple[Array, Penalty]:
         net = trainer.fresh([max(_NARROWEST, trainer.width // 2)] * 2, rng)
         net = trainer.train(net, real.scaled(gains), _STEPS, penalty, RATE, rng).after(gains)
         outputs = problem.in_user_units(net.outputs(problem.rows[checked]))
-        losses = problem.judge(outputs, problem.data.truth[checked]).losses
+        losses = problem.judge(outputs, problem.data.labels[checked]).losses
         return _TrialFit(gains, penalty, net, losses, problem.data.split.take(checked))
 
     def walk(start: _TrialFit, part: str, values: Sequence[float], lenient: bool = False) -> _TrialFit:

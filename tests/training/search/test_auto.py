@@ -65,8 +65,8 @@ def test_refinement_beats_the_closed_form_and_its_score_is_fair(budgeted, monkey
         *unseen
     )
     assert budgeted.report_["held_out"]["r2"] == pytest.approx(budgeted.score(*unseen), abs=0.015)
-    front = [entry for entry in budgeted.frontier_ if entry["fits"]]
-    assert len(front) > 3 and front[0]["score"] < 0.5 < front[-1]["score"]
+    frontier = [entry for entry in budgeted.frontier_ if entry["fits"]]
+    assert len(frontier) > 3 and frontier[0]["score"] < 0.5 < frontier[-1]["score"]
 
 
 def test_the_saved_model_keeps_its_budget_as_bench_measures_it(budgeted, tmp_path, need_core):

@@ -78,7 +78,7 @@ class WindowRows:
 Rows = Array | DiskRows | WindowRows
 
 
-class Spool:
+class SpillingRows:
     """Collects blocks of rows."""
 
     def __init__(self, width: int, dtype: Any = float) -> None:

@@ -5,12 +5,12 @@ from dataclasses import replace
 from elmgen.arrays import Array, row_blocks
 from elmgen.calibration.sample import SAMPLE_ROWS
 from elmgen.data.dataset import Dataset
-from elmgen.data.matrix import Inputs
-from elmgen.data.spool import Spool
+from elmgen.data.inputs import Inputs
+from elmgen.data.spill import SpillingRows
 from elmgen.ir import Program
 from elmgen.model.sampling import sample_of
 from elmgen.ops.features.lowering import all_features, feature_names, sample_scaling, with_channel_ranges
-from elmgen.schema import Front, Schema
+from elmgen.schema import Schema, SourceWindows
 
 _BLOCK_CELLS = 1 << 17
 _SAMPLE_CELLS = 1 << 22
@@ -23,33 +23,36 @@ def featured(windows: Dataset) -> Dataset:
     features = all_features(window)
     sample = sample_of(windows, min(SAMPLE_ROWS, _SAMPLE_CELLS // width))
     schema = with_channel_ranges(windows.schema, sample.with_rare()[0])
-    front, spool = Program((sample_scaling(schema), features)), Spool(features.n_outputs)
+    preprocessing, spill = Program((sample_scaling(schema), features)), SpillingRows(features.n_outputs)
     for rows, _ in windows.blocks(max(_BLOCK_CELLS // window.length, 1)):
-        spool.append(front.evaluate(rows))
+        spill.append(preprocessing.evaluate(rows))
     return replace(
         windows,
-        inputs=Inputs(spool.rows(), feature_names(features, window), {}, True),
+        inputs=Inputs(spill.rows(), feature_names(features, window), {}, True),
         integer_type=None,
         given_fill=None,
         index=None,
         window=None,
-        front=Front(schema, *sample),
+        source_windows=SourceWindows(schema, *sample),
     )
 
 
 def only(features: Dataset, columns: Array) -> Dataset:
     """With the features at these places, and no others."""
-    spool, values = Spool(len(columns)), features.inputs.values
+    spill, values = SpillingRows(len(columns)), features.inputs.values
     for part in row_blocks(*values.shape):
-        spool.append(values[part][:, columns])
+        spill.append(values[part][:, columns])
     names = tuple(features.input_names[column] for column in columns)
-    return replace(features, inputs=Inputs(spool.rows(), names, {}, True))
+    return replace(features, inputs=Inputs(spill.rows(), names, {}, True))
 
 
 def outer_schema(schema: Schema) -> Schema:
     """That of the model, given the learner's: with samples as its inputs, where the learner saw features."""
-    if schema.front is None:
+    if schema.source_windows is None:
         return schema
     return replace(
-        schema.front.schema, target_names=schema.target_names, classes=schema.classes, ranges=schema.ranges
+        schema.source_windows.schema,
+        target_names=schema.target_names,
+        classes=schema.classes,
+        ranges=schema.ranges,
     )
