@@ -2,16 +2,14 @@
 
 import io
 import sys
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import click
 
 from elmgen.cli.common import json_option, model_argument, safe_lines
 from elmgen.cli.data_options import data_argument, format_options, precision_option
 from elmgen.cli.prediction_files import predictions_kind
-from elmgen.data.model_files import Paths
 from elmgen.errors import ElmgenError
 from elmgen.files import check_output, replacing
 from elmgen.model.model import load
@@ -54,14 +52,9 @@ def predict(
     check_output(output, None, (model_path, *data))
     if suffix in _NOT_TEXT:
         raise ElmgenError(f"predictions cannot be written as {suffix}; give -o a .csv, .tsv or .json file")
-
-    def paths() -> Iterator[str]:
-        """Asked for once the options are found sound, and before any data is read."""
-        check_output(output, predictions_kind(model, data, options))
-        yield from data
-
+    check_output(output, predictions_kind(model, data, options))
     with replacing(output) as file:
         text = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
-        count = write_predictions(model, cast(Paths, paths()), text, style=style, **options)
+        count = write_predictions(model, data, text, style=style, **options)
         text.detach()
     click.echo(f"Wrote {count:,} predictions to {output}", err=True)
