@@ -17,7 +17,7 @@ def mark_of_columns(columns: Sequence[Sequence[str]], separator: str) -> str | N
     """The mark that some cell shows, or else that the whole numbers beside 1.234 do."""
     if shown := decimal_mark(text for cells in columns for text in cells):
         return shown
-    verdicts, marks = set(), set()
+    verdicts, marks, bare_zero = set(), set(), False
     for cells in columns:
         doubtful = [(mark, text) for text in cells if (mark := ambiguous_mark(text))]
         if not doubtful:
@@ -28,6 +28,8 @@ def mark_of_columns(columns: Sequence[Sequence[str]], separator: str) -> str | N
             return "."
         if any(text.count(mark) > 1 and number(text) is not None for text in cells):
             return _other(mark)
+        # Whatever keeps the zeros of a decimal 1.200 would have written 0.000.
+        bare_zero |= "0" in map(str.strip, cells) and all(text.strip()[-1] == "0" for _, text in doubtful)
         read = np.array([number(text, mark) for _, text in doubtful], float)
         whole = {int(text) for text in map(str.strip, cells) if _WHOLE.fullmatch(text)}
         sizes = [abs(value) for value in whole if value > 0 or read.min() < 0]  # -999 is no reading
@@ -40,6 +42,8 @@ def mark_of_columns(columns: Sequence[Sequence[str]], separator: str) -> str | N
             verdicts.add(_other(mark))
     if verdicts:
         return verdicts.pop() if len(verdicts) == 1 else UNDECIDED
+    if bare_zero:
+        return UNDECIDED
     return "," if (marks, separator) == ({","}, ";") else None
 
 

@@ -45,6 +45,13 @@ def test_a_lone_999_may_be_a_mark_so_the_user_must_say(write):
     assert first_input(path, decimal=",")[0] == 1001
 
 
+def test_a_bare_zero_beside_round_thousands_is_ambiguous(write):
+    path = write(speeds([0, *range(1200, 13000, 700)]))
+    with pytest.raises(ElmgenError, match="--decimal"):
+        read_data(path)
+    assert first_input(path, decimal=",")[:2] == [0, 1200]
+
+
 def test_later_files_are_read_as_training_showed(write):
     first, second = write(speeds(range(700, 2500, 61))), write(speeds([1234, 2001]), "later.csv")
     assert first_input([first, second])[-1] == 2001
