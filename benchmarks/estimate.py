@@ -10,8 +10,8 @@ import warnings
 import numpy as np
 
 from benchmarks.tables import DOCS, rewrite, table
-from elmgen.proof.machine import Function
-from elmgen.proof.machines import compile_for
+from elmgen.runners.machine import Function
+from elmgen.runners.machines import compile_for
 from elmgen.targets import AVR, M0, M0PLUS, M3, M4, M33, RV32
 from tests.random_builds import estimated_and_measured
 

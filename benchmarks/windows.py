@@ -14,9 +14,9 @@ from benchmarks import tables
 from benchmarks.speed import measure, peers, store
 from elmgen.ops.features.fourier import IntTransform, Transform
 from elmgen.ops.features.real import FIRST_BAND, FREQUENCY, MEAN, PEAK, RMS
-from elmgen.proof.machine import Function
-from elmgen.proof.machines import compile_for
-from elmgen.proof.tools import Fault, Unavailable
+from elmgen.runners.machine import Function
+from elmgen.runners.machines import compile_for
+from elmgen.runners.tools import Fault, Unavailable
 from elmgen.targets import M4
 from elmgen.window import FEATURES
 

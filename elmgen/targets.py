@@ -50,7 +50,7 @@ AVR8 = Architecture("avr", "__AVR__", ("avr-gcc",), "gcc-avr avr-libc", "avr", i
 class Core:
     name: str
     isa: str
-    """The file of its instruction set, in codegen/isa/."""
+    """The file of its instruction set, in backend/isa/."""
     fpu: int = 0
     """The bits of the widest floating point that the hardware has."""
     has_double: bool = True

@@ -31,8 +31,8 @@ def need_program():
 @pytest.fixture(scope="session")
 def need_core():
     """need_core(M4, "clang") skips the test unless this computer can compile and run C for that core."""
-    from elmgen.proof.machines import compile_for
-    from elmgen.proof.tools import Unavailable
+    from elmgen.runners.machines import compile_for
+    from elmgen.runners.tools import Unavailable
     from elmgen.targets import I386
 
     def need(core, compiler=None):

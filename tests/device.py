@@ -3,7 +3,7 @@
 import cffi
 import numpy as np
 
-from elmgen.proof.hosted import Library
+from elmgen.runners.hosted import Library
 from elmgen.targets import HOST
 
 _DECLARATIONS = """

@@ -8,9 +8,8 @@ from unittest.mock import patch
 import numpy as np
 
 from elmgen import ElmgenError, verify
-from elmgen.codegen.costs import CostTable
-from elmgen.model.budget import upper_bound
-from elmgen.proof.benchmark import firmware_cost
+from elmgen.backend.costs import CostTable
+from elmgen.model.measure import firmware_cost
 from elmgen.targets import AARCH64, ANY, AVR, HOST, TARGETS
 from tests.random_models import STRICT, odd_model, random_model
 
@@ -23,7 +22,7 @@ SANITIZE = ("-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 def few_rows():
     """Makes `verify` quick. Many models with a few rows each find more than a few models with many."""
     fewer = {"_EMULATED_BUDGET": 400_000, "_MOST_EMULATED_ROWS": 60, "_SCATTERED_ROWS": 30}
-    with patch.multiple("elmgen.proof.parity", **fewer), patch("elmgen.proof.additions._BUDGET", 1_000_000):
+    with patch.multiple("elmgen.verification.parity", **fewer):
         yield
 
 
@@ -98,5 +97,5 @@ def estimated_and_measured(seed, target, precision, **options):
     if options.get("learn") and model.program.layers[-1].n_inputs > 17:
         del options["learn"]
     built = model.generate(target, precision, check_fit=False, **options)
-    with patch("elmgen.proof.benchmark.MOST_ROWS", 6):
-        return built.cost, upper_bound(built), firmware_cost(built, rows, timed=True)
+    with patch("elmgen.model.measure.MOST_ROWS", 6):
+        return built.cost, built.upper_bound, firmware_cost(built, rows, timed=True)

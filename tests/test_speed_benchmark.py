@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.speed import __main__ as command
 from benchmarks.speed import measure, models, peers, store
-from elmgen.proof.tools import Fault
+from elmgen.runners.tools import Fault
 from elmgen.targets import RV32
 
 

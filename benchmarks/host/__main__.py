@@ -13,7 +13,7 @@ import pytest
 from benchmarks import tables
 from benchmarks.host.contenders import MODES, OURS, PEERS
 from benchmarks.speed.models import TUNED, UNTUNED, title
-from elmgen.proof.compilers import find_compiler
+from elmgen.runners.compilers import find_compiler
 from elmgen.targets import HOST
 
 GOALS = {"elmgen auto": 2, "elmgen float": 1}

@@ -16,7 +16,7 @@ from sklearn.neural_network import MLPRegressor
 
 from benchmarks.speed import peers
 from benchmarks.speed.models import fitted, real_network
-from elmgen.proof.machines import compile_for
+from elmgen.runners.machines import compile_for
 from elmgen.targets import HOST
 
 MODES = ("one row", "batch")

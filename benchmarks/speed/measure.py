@@ -10,11 +10,11 @@ from typing import NamedTuple
 import elmgen
 from benchmarks.speed import peers, store
 from benchmarks.speed.models import SHAPES, fitted
-from elmgen.proof import listing, thumb
-from elmgen.proof.compilers import find_compiler
-from elmgen.proof.entries import c_function, first_difference, stages
-from elmgen.proof.machines import compile_for
-from elmgen.proof.tools import Fault, Unavailable, run_tool
+from elmgen.runners import listing, thumb
+from elmgen.runners.compare import c_function, compare
+from elmgen.runners.compilers import find_compiler
+from elmgen.runners.machines import compile_for
+from elmgen.runners.tools import Fault, Unavailable, run_tool
 from elmgen.targets import AVR, THUMB, find_target
 
 _ALL_OUT = ("-O3", "-funroll-loops", "-ffast-math")
@@ -74,19 +74,16 @@ def ours(case):
 
 def ours_with(case, compiler, flags):
     """The same sources built another way."""
-    built, (model, rows) = _build(case), fitted(case.model)
+    built, rows = _build(case), fitted(case.model)[1]
 
     def measure():
-        stage = next(stage for stage in stages(model, built.program) if stage.takes == _entry(case))
-        inputs = rows[: case.n_rows].astype("float32")
-        if stage.takes == "fixed":
+        entry, inputs = built.module.entry_points[_entry(case)], rows[: case.n_rows].astype("float32")
+        if entry.takes == "fixed":
             inputs = built.program[:1].run(inputs).values
-        answer = stage.program.run(inputs)
-        function = c_function(built.function(stage.takes), case.core, inputs, answer)
+        calls = entry.timings(inputs, inputs[:1], case.core)[0]
         with compile_for(case.core, built.files, compiler=compiler, flags=flags) as machine:
-            measured = machine.measure(function, inputs)
-        if difference := first_difference(stage, answer, measured.result):
-            raise Fault(f"elmgen is wrong for {case} with {compiler} {flags}: {difference[1]}")
+            measured = machine.measure(c_function(built.name, calls, case.core), inputs)
+        compare(built.name, entry, calls, measured.result)
         return _figure(measured)
 
     return Figure(*store.remembered(_key(case, built.files, compiler, flags), measure))

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.speed import store
 from benchmarks.speed.models import SHAPES, Network, integer_network, real_network
-from elmgen.proof.machine import Function
+from elmgen.runners.machine import Function
 from elmgen.targets import AVR, HOST, M4, THUMB
 from elmgen.templating import literals
 

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from platformdirs import user_cache_path
 
 from elmgen.files import write_together
-from elmgen.proof.tools import run_tool
+from elmgen.runners.tools import run_tool
 
 CMSIS_DSP = "1.10.3"
 """The version of the `cmsisdsp` source distribution."""

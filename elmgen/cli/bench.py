@@ -9,10 +9,10 @@ from elmgen.cli.build import build_options
 from elmgen.cli.common import json_option, model_argument, print_json, print_table
 from elmgen.cli.compiler_options import as_arguments, compiler_options
 from elmgen.errors import note
+from elmgen.model.measure import Benchmark, EntryCost
 from elmgen.model.model import load
-from elmgen.proof import benchmark
-from elmgen.proof.benchmark import Benchmark, EntryCost
 from elmgen.units import time_text
+from elmgen.verification import benchmark
 
 _PROFILED_BLOCKS = 12
 

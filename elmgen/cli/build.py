@@ -75,7 +75,7 @@ def _print(built: "Build", output: str, asked: str) -> None:
         + ([time_text(cost.mean_cycles, target.clock_hz)] if unit and target.clock_hz else [])
         for entry, cost in built.estimates.items()
     ]
-    if built.plan.additions:
+    if built.module.optional:
         rows.append(["all, with any state", *built.cost[2:], *[None] * (len(rows[0]) - 3)])
     for entry, sizes in built.self_test_sizes.items():
         rows.append([f"with {built.function(entry, 'self_test')}", *sizes, *[None] * (len(rows[0]) - 3)])

@@ -11,8 +11,8 @@ from elmgen.cli.common import json_option, model_argument, print_json, print_tab
 from elmgen.cli.compiler_options import as_arguments, compiler_options
 from elmgen.cli.data_options import label_option
 from elmgen.model.model import load
-from elmgen.proof import verification
-from elmgen.proof.verification import Check, Verification
+from elmgen.verification.verify import Check, Verification
+from elmgen.verification.verify import verify as run_checks
 
 
 class _Incomplete(click.ClickException):
@@ -37,7 +37,7 @@ def verify(model_path: str, as_json: bool, **options: Any) -> None:
     """
     if click.get_current_context().get_parameter_source("name") is click.core.ParameterSource.DEFAULT:
         del options["name"]  # a folder of sources tells its own
-    report = verification.verify(load(model_path), **as_arguments(options))
+    report = run_checks(load(model_path), **as_arguments(options))
     if as_json:
         print_json({"outcome": report.outcome, "problem": report.problem, **asdict(report)})
     else:

@@ -1,31 +1,39 @@
 """A model's C for one target and precision, and what it is estimated to cost."""
 
 import hashlib
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from elmgen.codegen.busiest import busiest
-from elmgen.codegen.emit import emit
-from elmgen.codegen.estimate import Cost, estimate, with_additions
-from elmgen.codegen.formats import compilable
-from elmgen.codegen.instruction_set import time_unit
-from elmgen.codegen.options import BuildOptions
-from elmgen.codegen.plan import Plan
-from elmgen.codegen.planner import make_plan
-from elmgen.codegen.self_test import self_test, self_test_costs
-from elmgen.codegen.stage import Setting
+from elmgen.backend.costs import Cost
+from elmgen.backend.emit import emit
+from elmgen.backend.formats import compilable
+from elmgen.backend.instruction_set import time_unit
+from elmgen.backend.module import Module
+from elmgen.backend.options import BuildOptions
+from elmgen.backend.plan import Plan
+from elmgen.backend.planner import make_plan
+from elmgen.backend.self_test import self_test, self_test_costs
+from elmgen.backend.stage import Setting
 from elmgen.files import PathLike
 from elmgen.ir import Program
 from elmgen.model import folder
-from elmgen.model.additions import additions
-from elmgen.model.budget import excess, with_margin
+from elmgen.model.budget import excess
 from elmgen.model.identity import model_hash
+from elmgen.model.optional import optional_stages
 from elmgen.model.trained import Trained
+from elmgen.ops import registered
+from elmgen.ops.scale.interface import described, supported_range
 from elmgen.quantize.fidelity import Fidelity
 from elmgen.schema import ENTRIES
-from elmgen.targets import Target
+from elmgen.targets import M4, Target
+
+_TIME_SHARE, _CLOSE_TIME_SHARE, _TIME_EXTRA = 0.1, 0.03, 8
+_SKIPPED_SHARE = 0.02
+_CODE_SHARE, _MOST_CODE, _CODE_EXTRA = 0.15, 500, 48
+_CODE_HEADROOM, _FEW_BYTES, _FEW_CYCLES = 2, 256, 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,14 +65,20 @@ class Build:
 
     @cached_property
     def plan(self) -> Plan:
-        core = self.target.core
-        plan = make_plan(self.program, Setting(core, self.precision, self.options))
-        return replace(plan, additions=additions(self.model, plan))
+        registered()  # which imports each operation's schedule
+        return make_plan(self.program, Setting(self.target.core, self.precision, self.options))
 
     @cached_property
+    def module(self) -> Module:
+        model, optional = self.model, optional_stages(self.model, self.plan)
+        return Module(
+            self.plan, model.schema, model.inverse_temperature, supported_range(self.program), optional
+        )
+
+    @property
     def estimates(self) -> dict[str, Cost]:
         """By entry point: "real" is `elm_predict`, and "fixed" is `elm_predict_fixed`."""
-        return estimate(self.plan)
+        return self.module.estimates
 
     @property
     def entry(self) -> str:
@@ -72,18 +86,44 @@ class Build:
         return self.model.entry if self.plan.setting.fixed else "real"
 
     @property
+    def main(self) -> str:
+        """The entry point whose cost counts. The optional ones take real inputs."""
+        return "real" if self.module.optional else self.entry
+
+    @cached_property
     def cost(self) -> Cost:
         """Of that entry point, or with `--learn` or `--novelty` of all that the firmware then uses."""
-        if self.plan.additions:
-            return with_additions(self.plan, self.estimates)
-        return self.estimates[self.entry]
+        flash = self.plan.setting.cost(self.module.footprint(self.main)).flash
+        return self.module.total(self.main, self.estimates, flash)
+
+    @property
+    def with_margin(self) -> Cost:
+        """What a measurement seldom exceeds. Choices rest on this, so that a compiler makes no difference."""
+        mean, worst, flash, ram = self.cost
+        share = 1 + (_CLOSE_TIME_SHARE if self.target.core is M4 and self.entry == "fixed" else _TIME_SHARE)
+        return Cost(
+            # How much skipping saves depends on the rows.
+            math.ceil(mean * share + _TIME_EXTRA + _SKIPPED_SHARE * (worst - mean)),
+            math.ceil(worst * share + _TIME_EXTRA),
+            flash + _CODE_EXTRA + min(math.ceil(_CODE_SHARE * flash), _MOST_CODE),
+            ram,
+        )
+
+    @property
+    def upper_bound(self) -> Cost:
+        """What a measurement never exceeds. Tables are exact, and the estimate of RAM is high already."""
+        (mean, worst, *_), (flash, ram), headroom = self.cost, self.memory, self.plan.setting.isa.headroom
+        return Cost(
+            math.ceil(headroom * mean + _FEW_CYCLES + _SKIPPED_SHARE * (worst - mean)),
+            math.ceil(headroom * worst + _FEW_CYCLES),
+            self.table_bytes + _CODE_HEADROOM * (flash - self.table_bytes) + _FEW_BYTES,
+            ram,
+        )
 
     @cached_property
     def self_test_sizes(self) -> dict[str, tuple[int, int]]:
         """By entry point, the flash and RAM of it and its self-test together. Empty without a self-test."""
-        parts = self_test(self.plan, self.model.schema, self.model.inverse_temperature)
-        whole = {"real": self.cost} if self.plan.additions else {}
-        return self_test_costs(parts, self.plan, self.estimates | whole)
+        return self_test_costs(self_test(self.module), self.plan, self.estimates | {self.main: self.cost})
 
     @property
     def count_unit(self) -> str | None:
@@ -113,40 +153,42 @@ class Build:
             "files": list(self.files),
             "entry": self.function(self.entry),
             "estimates": estimates,
-        } | ({"total": {"flash": self.cost.flash, "ram": self.cost.ram}} if self.plan.additions else {})
+        } | ({"total": {"flash": self.cost.flash, "ram": self.cost.ram}} if self.module.optional else {})
 
     @cached_property
     def files(self) -> dict[str, str]:
         """The text of each file, by name."""
         return self._emit(self.plan)
 
-    def busiest_files(self) -> dict[str, str] | None:
+    def worst_case_files(self) -> dict[str, str] | None:
         """The same code with tables that leave no node to skip, for timing the worst case."""
-        plan = busiest(self.plan)
+        plan = self.plan.worst_case()
         return compilable(self._emit(plan)) if plan else None
 
     def _emit(self, plan: Plan) -> dict[str, str]:
         model, identity = self.model, model_hash(self.model)
         build_id = hashlib.sha256(f"{identity} {self.precision}".encode()).hexdigest()[:8]
         stamp = {"target": self.target, "hash": identity, "build_id": build_id, "fidelity": self.fidelity}
-        return emit(plan, model.schema, model.inverse_temperature, entry=self.entry, **stamp)
+        return emit(
+            replace(self.module, plan=plan),
+            entry=self.entry,
+            **stamp,
+            **described(model.schema, self.program),
+        )
 
     @property
-    def footprint(self) -> tuple[int, int]:
+    def memory(self) -> tuple[int, int]:
         """The flash and RAM of `cost`, with any self-test."""
-        entry = "real" if self.plan.additions else self.entry
-        return self.self_test_sizes.get(entry, (self.cost.flash, self.cost.ram))
+        return self.self_test_sizes.get(self.main, (self.cost.flash, self.cost.ram))
 
     @property
     def table_bytes(self) -> int:
         """The part of the flash that is known exactly."""
-        plan = self.plan
-        wrappers = plan.wrappers * (self.entry == "real" or bool(plan.additions))
-        return sum(stage.table_bytes for stage in (*plan.stages, *wrappers, *plan.additions))
+        return sum(self.module.footprint(self.main).tables.values())
 
     def shortfall(self, flash: int | None = None) -> str | None:
         """Why the build does not fit the chip, if it does not: by its estimate, or given its `flash`."""
-        estimated, ram = self.footprint
+        estimated, ram = self.memory
         flash = estimated if flash is None else flash
         sizes = (("flash", flash, self.target.flash), ("RAM", ram, self.target.ram))
         lacks = [f"{need:,} B of {what} and has {has:,}" for what, need, has in sizes if has and need > has]
@@ -154,7 +196,7 @@ class Build:
 
     def over_budget(self) -> dict[str, int]:
         """What the build needs, of each limit that the model was trained for and that it may break."""
-        return excess(with_margin(self), self.model.budgets.get(self.target.name, {}))
+        return excess(self.with_margin, self.model.budgets.get(self.target.name, {}))
 
     def write(self, directory: PathLike) -> list[Path]:
         """Write all the files or none, and never over a file that elmgen did not generate."""

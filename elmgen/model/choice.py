@@ -5,15 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from elmgen.arrays import Array
-from elmgen.codegen.options import BuildOptions
+from elmgen.backend.options import BuildOptions
 from elmgen.data.matrix import input_matrix
 from elmgen.errors import ElmgenError, unknown, warn
 from elmgen.ir import PRECISIONS
 from elmgen.ir.precision import FIXED
-from elmgen.model.additions import note_additions
-from elmgen.model.budget import as_options, overruns
+from elmgen.model.budget import Budget, as_options, deadline, excess
 from elmgen.model.build import Build
-from elmgen.model.deadline import deadline
+from elmgen.model.optional import note_optional
 from elmgen.model.trained import Trained
 from elmgen.targets import Target, find_target
 from elmgen.units import parse_bytes, time_text
@@ -59,9 +58,9 @@ def generate(
     if check_fit and (shortfall := _checked_shortfall(build)):
         raise ElmgenError(f"the model does not fit {chip.name}: {shortfall}. {_cure(build)}")
     _require_in_time(build, deadline(chip, max_cycles, max_latency))
-    note_additions(model, settings)
+    note_optional(model, settings)
     budget = model.budgets.get(chip.name, {})
-    if needs := overruns(build, budget)[0] if check_fit else build.over_budget():
+    if needs := _overruns(build, budget)[0] if check_fit else build.over_budget():
         warn(f"this build may break the budget that the model was trained for: it needs {as_options(needs)}")
     if settings.constant_time and model.schema.window:
         warn("window features take a few cycles more or less with the data, even with --constant-time")
@@ -81,17 +80,26 @@ def _drawback(build: Build) -> str:
     return "cost more here" if accurate else "lose accuracy"
 
 
+def _overruns(build: Build, budget: Budget) -> tuple[dict[str, int], bool]:
+    """Only a build near a limit is compiled."""
+    if not budget or not excess(build.upper_bound, budget):
+        return {}, False
+    from elmgen.model.measure import overruns  # slow to import
+
+    return overruns(build, budget)
+
+
 def _checked_shortfall(build: Build) -> str | None:
     limit = build.target.flash
     if limit is None or build.table_bytes > limit or build.shortfall(0):
         return build.shortfall()
-    needs, measured = overruns(build, {"flash": limit})
+    needs, measured = _overruns(build, {"flash": limit})
     shortfall = build.shortfall(needs.get("flash", 0))
     return shortfall and shortfall + _UNMEASURED * (not measured)
 
 
 def _require_in_time(build: Build, limit: int | None) -> None:
-    needs, measured = ({}, False) if limit is None else overruns(build, {"worst_cycles": limit})
+    needs, measured = ({}, False) if limit is None else _overruns(build, {"worst_cycles": limit})
     if needs:
         cycles = needs["worst_cycles"]
         time = f" ({time_text(cycles, build.target.clock_hz)})" if build.target.clock_hz else ""

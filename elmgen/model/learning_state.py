@@ -15,7 +15,7 @@ class LearningState:
     """Gives the same bits as a `--learn` build of its precision. `Model.learning_state` makes one."""
 
     def __init__(self, model: Trained, precision: str, forgetting: float, prior_rows: float | None) -> None:
-        from elmgen.model.additions import learning_of
+        from elmgen.model.optional import learning_of
 
         self._model = model
         self._learning = learning = learning_of(model, precision)

@@ -5,16 +5,17 @@ from dataclasses import asdict
 from typing import Any
 
 from elmgen.arrays import Array, spread
+from elmgen.backend.entry_point import effort
 from elmgen.data.dataset import Dataset
 from elmgen.errors import ElmgenError
 from elmgen.ir import PRECISIONS
 from elmgen.model.build import Build
+from elmgen.model.measure import FEWEST_ROWS, MOST_ROWS
 from elmgen.model.model import Model
-from elmgen.proof.benchmark import FEWEST_ROWS, MOST_ROWS, bench
-from elmgen.proof.entries import effort
-from elmgen.proof.tools import Fault, Unavailable
-from elmgen.proof.verification import verify
+from elmgen.runners.tools import Fault, Unavailable
 from elmgen.scoring.metrics import predictions, scores
+from elmgen.verification.benchmark import bench
+from elmgen.verification.verify import verify
 
 _OTHER_INSTRUCTIONS = 3_000_000  # for timing a precision that was not chosen
 _PARITY_ROWS = 2000

@@ -8,25 +8,26 @@ from typing import Any
 import numpy as np
 
 import elmgen
-from elmgen.codegen import interface
-from elmgen.codegen.formats import usage
+from elmgen.backend.formats import usage
 from elmgen.data.matrix import complete_rows
 from elmgen.errors import ElmgenError, ElmgenWarning, warn
 from elmgen.files import REPORT, PathLike, check_output, replacing
 from elmgen.model.build import Build
 from elmgen.model.identity import model_hash
 from elmgen.model.model import ModelSource, as_model
-from elmgen.proof.rows import read_given, typical_rows
-from elmgen.proof.tools import has_module
+from elmgen.model.typical import typical_rows
+from elmgen.ops.scale import interface
 from elmgen.report import findings
 from elmgen.report.coefficients import coefficients, influences
 from elmgen.report.stored import stored_figures
 from elmgen.report.views import view_of
+from elmgen.runners.tools import has_module
 from elmgen.scoring.drift import find_drift
 from elmgen.scoring.metrics import predictions, scores
 from elmgen.targets import Target
 from elmgen.templating import render
 from elmgen.units import time_text
+from elmgen.verification.rows import read_given
 
 _SEEDED_ROWS = 500
 

@@ -9,9 +9,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from elmgen.arrays import Array
-from elmgen.codegen.features import FeaturesStage
-from elmgen.codegen.options import BuildOptions
-from elmgen.codegen.stage import Setting
+from elmgen.backend.options import BuildOptions
+from elmgen.backend.stage import Setting
 from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
 from elmgen.errors import note
@@ -30,6 +29,7 @@ from elmgen.ops.features.real import (
     RMS,
     SKEWNESS,
 )
+from elmgen.ops.features.schedule import FeaturesStage
 from elmgen.quantize.fidelity import MAX_POINTS_LOST
 from elmgen.targets import M4
 from elmgen.training.stand_in import StandIn

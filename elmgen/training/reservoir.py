@@ -8,13 +8,13 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.calibration.ranges import Ranges, supported_ranges
 from elmgen.calibration.sample import SAMPLE_ROWS, Sample
-from elmgen.codegen.interface import supported_range
 from elmgen.data.dataset import Dataset
 from elmgen.data.split import Split
 from elmgen.data.statistics import merged_schema
 from elmgen.ir import Program
 from elmgen.model.model import Model
 from elmgen.model.sampling import rare_rows
+from elmgen.ops.scale.interface import supported_range
 from elmgen.schema import FIGURES, Schema
 
 _SAMPLE_CELLS = 1 << 23

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from elmgen.proof import verification
 from elmgen.training.search import auto
+from elmgen.verification import verify as verification
 from tests.firmware.tools import ROOT, run
 from tests.random_builds import few_rows
 from tests.random_models import STRICT

@@ -5,8 +5,8 @@ import pytest
 
 import elmgen
 from elmgen import ElmgenError
-from elmgen.proof.machine import Function
-from elmgen.proof.machines import compile_for
+from elmgen.runners.machine import Function
+from elmgen.runners.machines import compile_for
 from elmgen.templating import literal
 from tests.firmware.tools import flipped, run
 from tests.random_models import STRICT, random_model

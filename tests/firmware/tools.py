@@ -8,7 +8,7 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
-from elmgen.proof.tools import watchdog
+from elmgen.runners.tools import watchdog
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "firmware_examples"

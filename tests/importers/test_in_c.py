@@ -9,8 +9,8 @@ from sklearn.preprocessing import StandardScaler
 
 from elmgen import from_sklearn
 from elmgen.ir import PRECISIONS
-from elmgen.proof.machine import Function
-from elmgen.proof.machines import compile_for
+from elmgen.runners.machine import Function
+from elmgen.runners.machines import compile_for
 from elmgen.targets import M4
 
 pytestmark = pytest.mark.filterwarnings("ignore::elmgen.ElmgenWarning")

@@ -15,8 +15,8 @@ from sklearn.preprocessing import PolynomialFeatures
 
 import elmgen
 from elmgen import ELM, ElmgenError, ElmgenWarning, Linear, datasets, write_report
+from elmgen.backend import emit
 from elmgen.cli import main
-from elmgen.codegen import emit
 from elmgen.report.views import view_of
 from elmgen.targets import M4
 
@@ -103,7 +103,7 @@ def test_c_that_differs_fails_the_command_and_shows_on_the_page(report, monkeypa
 
 def test_with_no_compiler_costs_are_estimates_and_parity_is_not_claimed(report, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", "")
-    monkeypatch.setattr("elmgen.proof.compilers.has_module", lambda _: False)
+    monkeypatch.setattr("elmgen.runners.compilers.has_module", lambda _: False)
     result = report()
     assert result.exit_code == 0
     assert "not verified" in result.stderr

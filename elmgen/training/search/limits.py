@@ -5,14 +5,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from elmgen.arrays import Array
-from elmgen.codegen.estimate import Cost
+from elmgen.backend.costs import Cost
 from elmgen.errors import ElmgenError, note, quietly
-from elmgen.model.budget import Budget, as_options, excess, overruns, upper_bound
+from elmgen.model.budget import Budget, as_options, deadline, excess, require_time_unit
 from elmgen.model.build import Build
-from elmgen.model.deadline import deadline, require_prices
+from elmgen.model.measure import overruns
 from elmgen.model.model import Model
 from elmgen.ops.rls.prior import is_narrow
-from elmgen.proof.machines import can_measure
+from elmgen.runners.machines import can_measure
 from elmgen.targets import Target, find_target
 from elmgen.units import parse_bytes, parse_count
 
@@ -60,7 +60,7 @@ class Limits:
             raise ElmgenError("a budget needs a --target to be counted on; `elmgen targets` lists them")
         chip = find_target(target or _REFERENCE)
         if budget:
-            require_prices(chip)
+            require_time_unit(chip)
         if (cycles := deadline(chip, max_cycles, max_latency)) is not None:
             budget["worst_cycles"] = cycles
         return Limits(chip, budget, learn, novelty)
@@ -100,13 +100,15 @@ class Limits:
     def _doubts(self, built: Build) -> dict[str, int]:
         """The limits that the build may break. A model that cannot be measured must be sure to keep them."""
         return (
-            excess(upper_bound(built), self.budget)
+            excess(built.upper_bound, self.budget)
             if self.budget and not self._measurable
             else built.over_budget()
         )
 
     def overruns(self, model: Model, rows: Array | None = None) -> dict[str, int]:
         """What the model needs past each limit: as measured, also on these rows, or else by its bound."""
+        if not self.budget:
+            return {}
         # The rows of a model of windows are its features, which the C does not take.
         mean_counts = "mean_cycles" in self.budget and model.schema.window is None
         return overruns(self.build(model), self.budget, rows if mean_counts else None)[0]

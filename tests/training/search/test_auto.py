@@ -10,8 +10,7 @@ from click.testing import CliRunner
 import elmgen
 from elmgen import Auto, ElmgenError, ElmgenWarning, Linear
 from elmgen.cli import main
-from elmgen.model import budget
-from elmgen.proof.tools import Unavailable
+from elmgen.runners.tools import Unavailable
 from elmgen.targets import TARGETS
 from elmgen.training.search import refinement
 from elmgen.training.search.choice import NETWORKS
@@ -80,7 +79,7 @@ def test_build_picks_the_precision_that_keeps_the_budget_and_warns_of_one_that_d
     model = elmgen.ELM(0, 16, entry="fixed").fit(*ridges(500)).model_
     small, fast = (model.generate("stm32f4", precision).cost for precision in ("int8", "int16"))
     assert model.generate("stm32f4").precision == "int16" and small.flash < fast.flash
-    limit = budget.with_margin(model.generate("stm32f4", "int8")).flash
+    limit = model.generate("stm32f4", "int8").with_margin.flash
     limited = Limits.parsed("stm32f4", max_flash=limit).enforced(model)
     assert limited.generate("stm32f4").precision == "int8"
     with pytest.warns(ElmgenWarning, match="may break the budget"):
@@ -89,7 +88,7 @@ def test_build_picks_the_precision_that_keeps_the_budget_and_warns_of_one_that_d
 
 def test_measuring_vetoes_a_model_that_was_estimated_too_low(monkeypatch, need_core):
     need_core(TARGETS["stm32f4"].core)
-    monkeypatch.setattr(budget, "_CLOSE_TIME_SHARE", -0.3)
+    monkeypatch.setattr("elmgen.model.build._CLOSE_TIME_SHARE", -0.3)
     model = quick("stm32f4", max_cycles=400, entry="fixed", closed_form=True).fit(*ridges(1000)).model_
     assert 300 < elmgen.bench(model, "stm32f4", rows=10).entries["fixed"].worst <= 400
 
@@ -98,12 +97,12 @@ def test_a_computer_with_no_compiler_keeps_the_budget_by_the_upper_bound(monkeyp
     def unavailable(*_, **__):
         raise Unavailable("no compiler")
 
-    monkeypatch.setattr("elmgen.proof.machine.find_compiler", unavailable)
-    monkeypatch.setattr("elmgen.proof.machines.find_compiler", unavailable)
+    monkeypatch.setattr("elmgen.runners.machine.find_compiler", unavailable)
+    monkeypatch.setattr("elmgen.runners.machines.find_compiler", unavailable)
     with caplog.at_level("INFO", "elmgen"):
         model = quick("stm32f4", max_cycles=600, entry="fixed", closed_form=True).fit(*ridges(1000)).model_
     assert "held to an upper bound" in caplog.text
-    assert 450 < budget.upper_bound(model.generate("stm32f4")).worst_cycles <= 600
+    assert 450 < model.generate("stm32f4").upper_bound.worst_cycles <= 600
 
 
 def test_a_budget_that_nothing_meets_names_the_smallest_that_would_do():

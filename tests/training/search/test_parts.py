@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from elmgen import ElmgenError
-from elmgen.codegen.estimate import Cost
+from elmgen.backend.costs import Cost
 from elmgen.data.blocks import with_blocks
 from elmgen.data.dataset import Dataset
 from elmgen.training.algebra.gram import Gram

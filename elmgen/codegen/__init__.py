@@ -1,1 +1,0 @@
-"""From the program of one precision to C for one target."""

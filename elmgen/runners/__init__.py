@@ -1,0 +1,1 @@
+"""Compilers, and the emulators and processes that run and time what they compile."""

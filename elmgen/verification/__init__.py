@@ -1,0 +1,1 @@
+"""`verify` and `bench`."""
