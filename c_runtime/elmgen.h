@@ -1,16 +1,16 @@
 /* elmgen runtime: what all generated code shares. You may ship this file under any terms.
  *
- * A dense layer is computed in cells. A kernel K says how many rows and inputs one cell covers, and
+ * A dense layer is computed in micro-tiles. A kernel K says how many rows and inputs one micro-tile covers, and
  * provides these primitives:
  *
- *   K_sums, K_x, K_w      the running sums of a cell's rows, its inputs, and its weights
+ *   K_sums, K_x, K_w      the running sums of a micro-tile's rows, its inputs, and its weights
  *   K_zero(&sums)         start from zero
  *   K_load(&sums, from)   start from an array
- *   K_input(&x)           read one cell's inputs and advance x
- *   K_weights(&w)         read one cell's weights from flash and advance w
+ *   K_input(&x)           read one micro-tile's inputs and advance x
+ *   K_weights(&w)         read one micro-tile's weights from flash and advance w
  *   K_mac(&sums, w, x)    multiply and accumulate
  *   K_store(to, &sums)    write the sums to an array
- *   K_relu(to, &sums, n)  write max(sum >> n, 0), which the generator has proved to fit
+ *   K_relu(to, &sums, n)  write max(sum >> n, 0), which the generator has checked to fit
  *
  * Each tuned primitive has a portable twin that gives the same bits. */
 #ifndef ELMGEN_H

@@ -1,7 +1,7 @@
 /* elmgen runtime: fixed-point kernels for AVR, from its 8-bit multiplies. You may ship this file under any terms.
  *
  * avr1, avr2 and avr4: that many rows by one input, with int8 weights. avr1w and avr2w: with int16 weights.
- * A cell is one assembly statement that also does its own reading, because avr-gcc would move the values
+ * A micro-tile is one assembly statement that also does its own reading, because avr-gcc would move the values
  * about between several. So K_input and K_weights only hand over the pointers to advance. */
 #ifndef ELMGEN_AVR_H
 #define ELMGEN_AVR_H
@@ -24,7 +24,7 @@ __extension__ typedef __int24 elmgen_sum24;
     "mul r18, r17\n\tadd %B" #n ", r0\n\tadc %C" #n ", r1\n\tadc %D" #n ", r20\n\t" \
     "mulsu r19, r16\n\tsbc %D" #n ", r20\n\tadd %B" #n ", r0\n\tadc %C" #n ", r1\n\tadc %D" #n ", r20\n\t" \
     "mulsu r19, r17\n\tadd %C" #n ", r0\n\tadc %D" #n ", r1\n\t"
-#define ELMGEN_CELL(weight, rows, code, ...) \
+#define ELMGEN_MICRO_TILE(weight, rows, code, ...) \
     __asm__ __volatile__("ld r16, X+\n\tld r17, X+\n\tclr r20\n\t" code "clr r1" \
                          : __VA_ARGS__, "+x"(*x), "+z"(*w) : : "r16", "r17", "r18", "r19", "r20", "memory")
 
@@ -49,7 +49,7 @@ ELMGEN_NEVER_CALLED void elmgen_needs_upper_registers(void)
 #else
 typedef int32_t elmgen_sum24;
 
-#define ELMGEN_CELL(weight, rows, code, ...) \
+#define ELMGEN_MICRO_TILE(weight, rows, code, ...) \
     for (int k = 0; k < (rows); k++) { \
         sums->row[k] += (int32_t)ELMGEN_READ(weight, *(*w)++) * **x; \
     } \
@@ -66,7 +66,7 @@ typedef int32_t elmgen_sum24;
     typedef const weight **K##_w; \
     ELMGEN_INLINE K##_x K##_input(K##_x x) { return x; } \
     ELMGEN_INLINE K##_w K##_weights(K##_w w) { return w; } \
-    ELMGEN_INLINE void K##_mac(K##_sums *sums, K##_w w, K##_x x) { ELMGEN_CELL(weight, rows, code, __VA_ARGS__); }
+    ELMGEN_INLINE void K##_mac(K##_sums *sums, K##_w w, K##_x x) { ELMGEN_MICRO_TILE(weight, rows, code, __VA_ARGS__); }
 
 ELMGEN_AVR_KERNEL(elmgen_avr1, int8_t, elmgen_sum24, 1, ELMGEN_ROW8(0), ELMGEN_SUM(0))
 ELMGEN_AVR_KERNEL(elmgen_avr2, int8_t, elmgen_sum24, 2, ELMGEN_ROW8(0) ELMGEN_ROW8(1), ELMGEN_SUM(0), ELMGEN_SUM(1))

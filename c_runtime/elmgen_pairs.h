@@ -1,4 +1,4 @@
-/* elmgen runtime: fixed-point kernels whose cell is one 32-bit word of weights.
+/* elmgen runtime: fixed-point kernels whose micro-tile is one 32-bit word of weights.
  * You may ship this file under any terms.
  *
  * pair16: one row by two inputs.

@@ -1,7 +1,7 @@
 /* elmgen runtime: fixed-point kernels for AVX2 and 64-bit NEON, where the compiler has them enabled.
  * You may ship this file under any terms.
  *
- * A cell is sixteen weights whose products are summed in pairs, into eight lanes.
+ * A micro-tile is sixteen weights whose products are summed in pairs, into eight lanes.
  * wide8 and wide16: eight rows by two inputs. dot16: one row by sixteen inputs. */
 #ifndef ELMGEN_SIMD_H
 #define ELMGEN_SIMD_H

@@ -93,7 +93,7 @@ ELMGEN_INLINE size_t elmgen_quantize_run(const float *x, const float *shift, con
     return i;
 }
 
-ELMGEN_INLINE size_t elmgen_admit_run(const void *q, size_t n, uint16_t top, uint16_t *y)
+ELMGEN_INLINE size_t elmgen_clamp_run(const void *q, size_t n, uint16_t top, uint16_t *y)
 {
     typedef uint64_t elmgen_halves_of __attribute__((vector_size(16)));
     size_t i = 0;
@@ -125,7 +125,7 @@ typedef struct {
 #define ELMGEN_RELU_PART(k) to[k] = elmgen_relu(sums->part[k]);
 #define elmgen_normalize_run(x, shift, gain, n, y) 0
 #define elmgen_quantize_run(x, shift, gain, n, limit, q) 0
-#define elmgen_admit_run(q, n, top, y) 0
+#define elmgen_clamp_run(q, n, top, y) 0
 #endif
 
 typedef elmgen_wide_sums elmgen_dot_sums;

@@ -95,7 +95,7 @@ ELMGEN_TWO_SUMS(elmgen_mac_rows,
                 ELMGEN_STEP_BOTH(ELMGEN_LOW_HALF("%[a]") ELMGEN_NEXT_HALF ELMGEN_TIMES("%[b]", "%[w]"), x[0]))
 
 /* Four rows by eight inputs. Two of the sums are in high registers, which can add though not multiply. The
- * cell is long, because at -Os GCC parks those two on the stack between statements. */
+ * micro-tile is long, because at -Os GCC parks those two on the stack between statements. */
 #define ELMGEN_TO_HIGH(sum, part) "muls " part ", r1, " part "\n\tadd " sum ", " part "\n\t"
 #define ELMGEN_INPUT(at, code) "ldrh r1, [r0, #" #at "]\n\tldmia r6!, {r3}\n\t" code
 #define ELMGEN_FOUR_SUMS(name, code) \
@@ -112,7 +112,7 @@ ELMGEN_TWO_SUMS(elmgen_mac_rows,
                                           ELMGEN_INPUT(12, code) ELMGEN_INPUT(14, code) "adds r0, #16") \
                              : "+l"(a), "+l"(b), ELMGEN_HIGH(c), "+r"(d), "+l"(next), "+l"(in) \
                              : : "r1", "r2", "r3", "cc", "memory"); \
-        __asm__ __volatile__("" : ELMGEN_HIGH(c)); /* or GCC keeps it in a low register between cells */ \
+        __asm__ __volatile__("" : ELMGEN_HIGH(c)); /* or GCC keeps it in a low register between micro-tiles */ \
         *w = next; \
         *x = in; \
         sums[0] = a; \
@@ -178,7 +178,7 @@ typedef const uint16_t *elmgen_rows16_x;
 #define elmgen_rows16_relu(to, sums, shift) \
     (elmgen_pair16_relu(to, &(sums)->a, shift), elmgen_pair16_relu((to) + 1, &(sums)->b, shift))
 
-/* quad8 and quad16: four rows by eight inputs. The cell does its own reading, so K_input and K_weights only
+/* quad8 and quad16: four rows by eight inputs. The micro-tile does its own reading, so K_input and K_weights only
  * hand over the pointers to advance. */
 typedef union {
     uint32_t row[4];

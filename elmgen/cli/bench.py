@@ -24,7 +24,7 @@ _PROFILED_BLOCKS = 12
 @click.option(
     "--rows", type=click.IntRange(1), metavar="N", help="Rows to average. By default, what is quick."
 )
-@click.option("--profile", is_flag=True, help="Show the dearest basic blocks.")
+@click.option("--profile", is_flag=True, help="Show the hottest basic blocks.")
 @compiler_options
 @json_option
 def bench(model_path: str, profile: bool, as_json: bool, **options: Any) -> None:
@@ -70,7 +70,7 @@ def _print(report: Benchmark) -> None:
 
 
 def _print_profile(cost: EntryCost, unit: str) -> None:
-    click.echo(f"\nThe dearest blocks of {cost.function}, in the average call")
+    click.echo(f"\nThe hottest blocks of {cost.function}, in the average call")
     lines = [
         (
             b.function,

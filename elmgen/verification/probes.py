@@ -35,11 +35,11 @@ def real_probes(program: Program, schema: Schema, base: Array, rng: np.random.Ge
         return _probes(levels, schema, base.astype(real.dtype), rng)
 
 
-def integer_probes(admit: Clamp, schema: Schema, base: Array, rng: np.random.Generator) -> Rows:
+def integer_probes(clamp: Clamp, schema: Schema, base: Array, rng: np.random.Generator) -> Rows:
     """The edges of each range and of `elm_input_t`, any value of which is legal."""
     held = np.iinfo(base.dtype)
-    levels = {_LOWEST: admit.low, _HIGHEST: admit.high, "zero": 0}
-    levels |= {_BELOW: np.maximum(admit.low - 1, held.min), _ABOVE: np.minimum(admit.high + 1, held.max)}
+    levels = {_LOWEST: clamp.low, _HIGHEST: clamp.high, "zero": 0}
+    levels |= {_BELOW: np.maximum(clamp.low - 1, held.min), _ABOVE: np.minimum(clamp.high + 1, held.max)}
     levels |= {"the least integer": held.min, "the greatest integer": held.max}
     return _probes(levels, schema, base, rng)
 

@@ -108,7 +108,7 @@ def test_with_no_compiler_costs_are_estimates_and_parity_is_not_claimed(report, 
     assert result.exit_code == 0
     assert "not verified" in result.stderr
     text = Page(tmp_path / "report.html").text
-    assert "Not proved" in text and "Flash, estimated" in text and "Bit-exact" not in text
+    assert "Not verified" in text and "Flash, estimated" in text and "Bit-exact" not in text
 
 
 def test_an_input_is_never_overwritten(report):

@@ -44,7 +44,7 @@ def test_both_entry_points_in_the_unit_that_is_sound(need_core, classifier, tmp_
 def test_the_text_says_that_cycles_are_modelled_and_on_which_rows(need_core, regressor, tmp_path):
     need_core(M4)
     text = command(regressor, tmp_path, "--target", "stm32f4", "--precision", "int16", "-Os", "--profile")
-    for words in ("elm_predict_fixed", "modelled", "168 MHz", "5 seeded rows", "-Os", "dearest blocks"):
+    for words in ("elm_predict_fixed", "modelled", "168 MHz", "5 seeded rows", "-Os", "hottest blocks"):
         assert words in text
 
 

@@ -120,7 +120,7 @@ class QuantizeStage(_Sweeping):
 @dataclass
 class ClampStage(_Sweeping, Producer):
     template = "clamp"
-    name = "admit"
+    name = "clamp"
     op: Clamp
     quantize: Quantize
     setting: Setting
