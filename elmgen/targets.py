@@ -60,6 +60,8 @@ class Core:
     """What selects this core in GCC and Clang."""
     zig_flags: str | None = ""
     """The same for `zig cc`, or None where it has no C library to link with."""
+    unicorn: str = ""
+    """Unicorn's name for its model of the core, if `bench` runs it there."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ def _cortex(model: str, isa: str, unit: str | None = None, zig_features: str = "
         architecture=THUMB,
         flags=f"-mcpu=cortex-{model} -mthumb {floats}",
         zig_flags=f"-target thumb-freestanding-eabi{'hf' if unit else ''} -mcpu=cortex_{model}{zig_features}",
+        unicorn=f"UC_CPU_ARM_CORTEX_{model.removesuffix('plus').upper()}",
     )
 
 
@@ -90,7 +93,7 @@ _ALL_ITS_SIMD = "-mcpu=native" if platform.machine().lower() in ("aarch64", "arm
 HOST = Core("host", "simd", 64, flags=_ALL_ITS_SIMD, zig_flags="-mcpu=native")
 ANY = Core("any", "portable", 64, zig_flags="-mcpu=baseline")
 I386 = Core("i386", "portable", 64, True, X86, "-m32", "-target x86-linux-musl")
-AARCH64 = Core("aarch64", "simd", 64, True, ARM64, "", "-target aarch64-linux-musl")
+AARCH64 = Core("aarch64", "simd", 64, True, ARM64, "", "-target aarch64-linux-musl", "UC_CPU_ARM64_A53")
 M0 = _cortex("m0", "thumb1")
 M0PLUS = _cortex("m0plus", "thumb1")
 M3 = _cortex("m3", "thumb2")
@@ -104,6 +107,7 @@ RV32 = Core(
     # Debian's GCC has no C library; -fbuiltin keeps the code what it would be with one.
     flags="-march=rv32imc -mabi=ilp32 -ffreestanding -fbuiltin",
     zig_flags="-target riscv32-freestanding -mcpu=generic_rv32+m+c",
+    unicorn="UC_CPU_RISCV32_SIFIVE_E31",
 )
 AVR = Core("avr5", "avr", has_double=False, architecture=AVR8, flags="-mmcu=atmega328p", zig_flags=None)
 

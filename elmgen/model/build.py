@@ -24,7 +24,7 @@ from elmgen.model.budget import excess
 from elmgen.model.identity import model_hash
 from elmgen.model.optional import optional_stages
 from elmgen.model.trained import Trained
-from elmgen.ops import registered
+from elmgen.ops import Distance, registered
 from elmgen.ops.scale.interface import described, supported_range
 from elmgen.quantize.fidelity import Fidelity
 from elmgen.schema import ENTRIES
@@ -169,6 +169,7 @@ class Build:
         model, identity = self.model, model_hash(self.model)
         build_id = hashlib.sha256(f"{identity} {self.precision}".encode()).hexdigest()[:8]
         stamp = {"target": self.target, "hash": identity, "build_id": build_id, "fidelity": self.fidelity}
+        stamp["anomaly"] = any(isinstance(op, Distance) for op in self.program.ops)
         return emit(
             replace(self.module, plan=plan),
             entry=self.entry,

@@ -74,16 +74,7 @@ _ABIS = {
     ),
     ARM64: _Abi(unicorn.UC_ARCH_ARM64, unicorn.UC_MODE_ARM, _arm64("x0 x1 sp lr pc"), []),
 }
-_MODELS = {
-    "cortex-m0": arm.UC_CPU_ARM_CORTEX_M0,
-    "cortex-m0plus": arm.UC_CPU_ARM_CORTEX_M0,
-    "cortex-m3": arm.UC_CPU_ARM_CORTEX_M3,
-    "cortex-m4": arm.UC_CPU_ARM_CORTEX_M4,
-    "cortex-m7": arm.UC_CPU_ARM_CORTEX_M7,
-    "cortex-m33": arm.UC_CPU_ARM_CORTEX_M33,
-    "rv32imc": riscv.UC_CPU_RISCV32_SIFIVE_E31,
-    "aarch64": arm64.UC_CPU_ARM64_A53,
-}
+_MODELS = vars(arm) | vars(riscv) | vars(arm64)
 
 
 class _Processor:
@@ -93,7 +84,7 @@ class _Processor:
         self.function, self.entry, self.abi = function, image.entry, _ABIS[core.architecture]
         self.listing = Listing(image, core)
         self.cpu: Any = unicorn.Uc(self.abi.architecture, self.abi.mode)
-        self.cpu.ctl_set_cpu_model(_MODELS[core.name])
+        self.cpu.ctl_set_cpu_model(_MODELS[core.unicorn])
         self._return = _RETURN | (core.architecture is THUMB)
         read, write = unicorn.UC_PROT_READ, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE
         ends = [section.address + len(section.data) for section in image.sections]
@@ -172,7 +163,9 @@ class Emulated(Machine):
     def call(self, function: Function, rows: Array) -> Result:
         rows, image = function.inputs(rows), self.image(function.name)
         records = []
-        if self.core.architecture is THUMB and self.core.isa != "thumb1":  # Unicorn's M0 checks every access
+        if self.core.architecture is THUMB and not self.core.unicorn.endswith(
+            "M0"
+        ):  # which checks every access
             records = _Processor(image, self.core, function).call_watching_alignment(rows)
         if len(records) < len(rows):
             processor = _Processor(image, self.core, function)

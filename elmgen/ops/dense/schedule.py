@@ -5,10 +5,12 @@ from dataclasses import replace
 from elmgen.backend.plan import stage_counts
 from elmgen.backend.planner import Planning, schedule
 from elmgen.backend.stage import Producer, Stage
-from elmgen.ops import Dense, IntDense, Output
+from elmgen.ops.dense.fixed import IntDense
 from elmgen.ops.dense.input_stationary import InputStationary, input_stationary
 from elmgen.ops.dense.output_stationary import OutputStationary, output_stationary
+from elmgen.ops.dense.real import Dense
 from elmgen.ops.dense.tiling import LayerFacts, Tiled
+from elmgen.ops.scale.affine import Output
 from elmgen.ops.scale.schedule import ClampStage
 
 _FEW_OUTPUTS = 64

@@ -13,8 +13,8 @@ from elmgen.backend.costs import Count, repeated
 from elmgen.backend.isa.portable import SOFT_REAL
 from elmgen.backend.kernels import Action, Kernel
 from elmgen.backend.stage import Setting, Stage, c_type, round_up
-from elmgen.ops import Dense, IntDense
-from elmgen.ops.dense.fixed import swings
+from elmgen.ops.dense.fixed import IntDense, swings
+from elmgen.ops.dense.real import Dense
 
 _WIDENED_WEIGHTS = 3
 _MOST_PADDING = 512

@@ -10,8 +10,7 @@ from elmgen.backend.entry_point import EntryPoint
 from elmgen.backend.plan import Plan
 from elmgen.backend.stage import Stage, Table
 from elmgen.ir import INVALID_INPUT, Program, Result
-from elmgen.ops import Distance
-from elmgen.ops.distance.op import NOVEL
+from elmgen.ops.distance.op import NOVEL, Distance
 from elmgen.ops.distance.schedule import DistanceStage
 from elmgen.ops.features.schedule import FeaturesStage
 

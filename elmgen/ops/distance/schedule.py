@@ -9,8 +9,7 @@ import numpy as np
 from elmgen.backend.costs import Count, count
 from elmgen.backend.planner import Planning, schedule
 from elmgen.backend.stage import Stage, Table
-from elmgen.ops import Distance
-from elmgen.ops.distance.op import REACH
+from elmgen.ops.distance.op import REACH, Distance
 
 
 @dataclass

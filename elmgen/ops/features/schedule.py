@@ -11,11 +11,13 @@ from elmgen.backend.costs import Count, count, repeated
 from elmgen.backend.planner import Planning, schedule
 from elmgen.backend.stage import Setting, Stage, Sweep, Table, narrowest
 from elmgen.ir import Program
-from elmgen.ops import Clamp, Features, IntFeatures, Normalize, Quantize
 from elmgen.ops.features import fixed as window_fixed
 from elmgen.ops.features import real as window
+from elmgen.ops.features.fixed import IntFeatures
 from elmgen.ops.features.fourier import IntTransform, Transform, block_sizes
-from elmgen.ops.features.real import FIRST_BAND, WindowOp
+from elmgen.ops.features.real import FIRST_BAND, Features, WindowOp
+from elmgen.ops.scale.fixed import Clamp, Quantize
+from elmgen.ops.scale.real import Normalize
 from elmgen.ops.scale.schedule import QUANTIZE, QUANTIZE_RARELY, QuantizeStage, may_clamp
 from elmgen.window import STATISTICS
 

@@ -10,7 +10,8 @@ import numpy as np
 from elmgen.arrays import Array
 from elmgen.backend.stage import c_type
 from elmgen.ir import Program
-from elmgen.ops import Clamp, Distance, Output, Quantize, Scale
+from elmgen.ops.scale.affine import Output, Scale
+from elmgen.ops.scale.fixed import Clamp, Quantize
 from elmgen.ops.scale.real import SUPPORTED
 from elmgen.schema import Schema
 
@@ -41,7 +42,6 @@ def described(schema: Schema, program: Program) -> dict[str, Any]:
     first, listed = program.ops[0], inputs(schema, program)
     alike = len({(i.low, i.high, i.offset, i.scale) for i in listed}) == 1
     return {
-        "anomaly": any(isinstance(op, Distance) for op in program.ops),
         "input_type": c_type(first.integer_type) if isinstance(first, Quantize) else None,
         "inputs": listed,
         "summarise_inputs": alike and not schema.named and len(listed) > _LISTED_UNNAMED_INPUTS,

@@ -12,7 +12,9 @@ from elmgen.backend.entry_point import EntryPoint
 from elmgen.backend.planner import Planning, schedule
 from elmgen.backend.stage import Producer, Setting, Stage, Sweep, Table, narrowest, round_up
 from elmgen.ir import Program
-from elmgen.ops import Clamp, Normalize, Output, Quantize, Scale
+from elmgen.ops.scale.affine import Output, Scale
+from elmgen.ops.scale.fixed import Clamp, Quantize
+from elmgen.ops.scale.real import Normalize
 
 # The two paths of `quantize_one` in parts.j2.
 QUANTIZE = "fload, fadd, fbits, test, fcvt, write"

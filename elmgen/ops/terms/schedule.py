@@ -7,7 +7,7 @@ from functools import cached_property
 from elmgen.backend.costs import Count
 from elmgen.backend.planner import Planning, schedule
 from elmgen.backend.stage import Setting, Stage, Table, narrowest
-from elmgen.ops import Terms
+from elmgen.ops.terms.op import Terms
 
 
 @dataclass
