@@ -90,7 +90,7 @@ def useful_features(features: Dataset, fits: Callable[[Model], bool] | None = No
 
 
 def _earning(trials: "_Trials") -> Array:
-    """From all the features, drops each group that does too little for its cycles, the dearest first."""
+    """From all the features, drops each group that does too little for its cycles, the slowest first."""
     kept = np.ones(trials.op.n_outputs, bool)
     first = now = trials.loss(kept)
     for group in trials.groups(_DROPPED):
@@ -120,7 +120,7 @@ def _affordable(trials: "_Trials", fits: Callable[[Model], bool]) -> Array:
 
 
 class _Trials(StandIn):
-    """Also prices sets of features."""
+    """Also costs sets of features."""
 
     def __init__(self, features: Dataset) -> None:
         super().__init__(features)

@@ -72,7 +72,7 @@ def compile_c(text):
 
 @pytest.fixture(autouse=True)
 def _less_work(monkeypatch):
-    """Other tests judge the search and the proof. Here they need only be reached as the page says."""
+    """Other tests judge the search and the verification. Here they need only be reached as the page says."""
     problem, cores = auto.Problem, verification._cores
     monkeypatch.setattr(auto, "Problem", lambda *given: problem(*given[:-2], 0.02, given[-1]))
     monkeypatch.setattr(verification, "_cores", lambda *given: cores(*given)[-1:])

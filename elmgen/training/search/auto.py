@@ -15,9 +15,9 @@ from elmgen.training.conventions import derived
 from elmgen.training.learner import Learner
 from elmgen.training.reservoir import Reservoir
 from elmgen.training.search.candidates import Families
+from elmgen.training.search.cost_model import CostModel
 from elmgen.training.search.inputs import chosen_inputs
 from elmgen.training.search.limits import Limits
-from elmgen.training.search.pricing import Pricer
 from elmgen.training.search.problem import Problem
 from elmgen.training.search.run import search
 from elmgen.training.search.summary import describe_search
@@ -86,7 +86,7 @@ class Auto(Learner):
         limits = Limits.parsed(**{name: settings[name] for name in signature(Limits.parsed).parameters})
 
         def fits(model: Model) -> bool:
-            return limits.price(replace(model, entry=self.entry or model.entry)).fits
+            return limits.estimate(replace(model, entry=self.entry or model.entry)).fits
 
         dataset, given, rechoose = chosen_inputs(data, fits)
         reservoir = Reservoir.of(dataset)
@@ -94,7 +94,7 @@ class Auto(Learner):
             given, reservoir if given is dataset else Reservoir.of(given), self.effort, self.seed
         )
         families = Families(self.closed_form or self.elm_only, self.elm_only)
-        model = search(problem, Pricer(limits, reservoir, self.entry), families, rechoose)
+        model = search(problem, CostModel(limits, reservoir, self.entry), families, rechoose)
         self._changed(reservoir)
         self._found, self._known_inverse_temperature = model, model.inverse_temperature
 

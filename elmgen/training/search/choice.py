@@ -11,7 +11,7 @@ from elmgen.arrays import Array
 from elmgen.data.dataset import Dataset
 from elmgen.data.split import Split
 from elmgen.model.model import Model
-from elmgen.training.search.limits import Price
+from elmgen.training.search.limits import Estimate
 from elmgen.training.search.problem import Verdict
 
 LINEAR, NETWORKS = "linear", ("one-layer network", "two-layer network")
@@ -29,7 +29,7 @@ _PARTS = 10
 class Candidate:
     kind: str
     verdict: Verdict
-    price: Price
+    estimate: Estimate
     finals: Callable[[], Iterator[Model]]
     """Its fit on all the rows, then narrower ones, in case that has outgrown the budget."""
     fit: str = ""
@@ -80,7 +80,7 @@ def choose(
         return simplest
     # A wider student follows the teacher more closely, so it takes more than noise to prefer a narrower one.
     return max(
-        (each for each in within(noise) if each.kind == best.kind), key=lambda each: each.price.weights
+        (each for each in within(noise) if each.kind == best.kind), key=lambda each: each.estimate.weights
     )
 
 
@@ -107,7 +107,7 @@ def standard_errors(differences: Array, split: Split) -> tuple[Array, int]:
 
 
 def _simplicity(candidate: Candidate) -> tuple[bool, int, float]:
-    return candidate.kind != LINEAR, candidate.price.cost.mean_cycles, candidate.loss
+    return candidate.kind != LINEAR, candidate.estimate.cost.mean_cycles, candidate.loss
 
 
 def impartial_choices(
@@ -123,7 +123,7 @@ def impartial_choices(
 def frontier(candidates: Sequence[Candidate]) -> list[Candidate]:
     """From the cheapest up, each that is better than all cheaper ones."""
     kept: list[Candidate] = []
-    for candidate in sorted(candidates, key=lambda each: (each.price.cost.mean_cycles, each.loss)):
+    for candidate in sorted(candidates, key=lambda each: (each.estimate.cost.mean_cycles, each.loss)):
         if not kept or candidate.loss < kept[-1].loss:
             kept.append(candidate)
     return kept

@@ -14,9 +14,9 @@ from elmgen.ir import Op, Program
 from elmgen.model.model import Model
 from elmgen.training.linear import Linear
 from elmgen.training.search.choice import LINEAR, Candidate
+from elmgen.training.search.cost_model import CostModel
 from elmgen.training.search.discriminant import discriminant
-from elmgen.training.search.limits import Price
-from elmgen.training.search.pricing import Pricer
+from elmgen.training.search.limits import Estimate
 from elmgen.training.search.problem import Problem, Verdict
 from elmgen.training.search.selection import Selection
 from elmgen.training.search.shrinking import widths_from
@@ -35,7 +35,7 @@ def linear_fit(data: Dataset, degree: int, entry: str | None) -> Linear:
     return Linear(alpha, degree=degree, entry=entry).fit(data)
 
 
-def polynomials(problem: Problem, pricer: Pricer) -> Iterator[Candidate]:
+def polynomials(problem: Problem, cost_model: CostModel) -> Iterator[Candidate]:
     """The linear model, then each degree whose terms are few."""
     data = problem.data
     for degree in range(1, _HIGHEST_DEGREE + 1):
@@ -46,12 +46,12 @@ def polynomials(problem: Problem, pricer: Pricer) -> Iterator[Candidate]:
         with quietly():
             programs = [linear_fit(rows, degree, None).program_ for rows in trial_rows]
         kind = LINEAR if degree == 1 else f"degree-{degree} polynomial"
-        finals = partial(_final_polynomial, problem, degree, pricer)
-        candidate = Candidate(kind, _verdict(problem, programs), pricer.trial(programs[0]), finals)
+        finals = partial(_final_polynomial, problem, degree, cost_model)
+        candidate = Candidate(kind, _verdict(problem, programs), cost_model.trial(programs[0]), finals)
         if degree == 1 or candidate.is_exact or _stays_tame(programs[0], data):
             yield candidate
             if problem.has_rare_class:
-                yield _as_discriminant(candidate, programs, trial_rows, problem, pricer)
+                yield _as_discriminant(candidate, programs, trial_rows, problem, cost_model)
 
 
 def _as_discriminant(
@@ -59,14 +59,16 @@ def _as_discriminant(
     programs: Sequence[Program],
     rows: Sequence[Dataset],
     problem: Problem,
-    pricer: Pricer,
+    cost_model: CostModel,
 ) -> Candidate:
     def finals() -> Iterator[Model]:
-        return (pricer.model(discriminant(model.program.body, problem.whole)) for model in candidate.finals())
+        return (
+            cost_model.model(discriminant(model.program.body, problem.whole)) for model in candidate.finals()
+        )
 
     programs = [*map(discriminant, programs, rows)]
-    verdict, price = _verdict(problem, programs), pricer.trial(programs[0])
-    return Candidate(candidate.kind, verdict, price, finals, "discriminant")
+    verdict, estimate = _verdict(problem, programs), cost_model.trial(programs[0])
+    return Candidate(candidate.kind, verdict, estimate, finals, "discriminant")
 
 
 def _stays_tame(program: Program, data: Dataset) -> bool:
@@ -82,15 +84,15 @@ def _stays_tame(program: Program, data: Dataset) -> bool:
     return bool((spread <= _WILDEST * usual.std(axis=0)).all())
 
 
-def _final_polynomial(problem: Problem, degree: int, pricer: Pricer) -> Iterator[Model]:
-    fit = linear_fit(problem.whole, degree, pricer.entry)
-    if problem.reservoir is pricer.reservoir:
+def _final_polynomial(problem: Problem, degree: int, cost_model: CostModel) -> Iterator[Model]:
+    fit = linear_fit(problem.whole, degree, cost_model.entry)
+    if problem.reservoir is cost_model.reservoir:
         yield fit.model_
         return
     # The fit saw some inputs held still, so the ranges and statistics must come from the real rows.
     diagnosis = fit.report_["diagnosis"] | {"constant": []}
     yield replace(
-        pricer.model(fit.program_), report=fit.report_ | {"resumable": False, "diagnosis": diagnosis}
+        cost_model.model(fit.program_), report=fit.report_ | {"resumable": False, "diagnosis": diagnosis}
     )
 
 
@@ -99,7 +101,7 @@ def _terms(data: Dataset, degree: int) -> int:
     return math.comb(numeric + degree, degree) + sum(map(len, data.categories.values()))
 
 
-def selected_elms(problem: Problem, pricer: Pricer, thorough: bool) -> Iterator[Candidate]:
+def selected_elms(problem: Problem, cost_model: CostModel, thorough: bool) -> Iterator[Candidate]:
     """Widths from the narrowest up. They are `thorough` where no refined network will follow."""
     pool = int((_THOROUGH_POOL if thorough else _QUICK_POOL) * min(problem.effort, 2))
     pool = max(_SMALLEST_POOL, min(pool, 4 * problem.data.n_rows))
@@ -110,31 +112,31 @@ def selected_elms(problem: Problem, pricer: Pricer, thorough: bool) -> Iterator[
         select = partial(Selection, preprocessing=preprocessing, pool=pool, most=widths[0], seed=problem.seed)
         trial_rows = list(problem.trial_rows(pool // 2))
         selections = [select(rows) for rows in trial_rows]
-        for width, price in _priced_widths(selections[0], widths, 1.4 if thorough else 3, pricer):
+        for width, estimate in _costed_widths(selections[0], widths, 1.4 if thorough else 3, cost_model):
             programs = [selection.program(width) for selection in selections]
-            finals = partial(_final_elms, partial(select, problem.whole), width, pricer)
-            yield (candidate := Candidate("selected ELM", _verdict(problem, programs), price, finals))
+            finals = partial(_final_elms, partial(select, problem.whole), width, cost_model)
+            yield (candidate := Candidate("selected ELM", _verdict(problem, programs), estimate, finals))
             if problem.has_rare_class:
-                yield _as_discriminant(candidate, programs, trial_rows, problem, pricer)
+                yield _as_discriminant(candidate, programs, trial_rows, problem, cost_model)
 
 
-def _priced_widths(
-    selection: Selection, widths: list[int], ratio: float, pricer: Pricer
-) -> list[tuple[int, Price]]:
+def _costed_widths(
+    selection: Selection, widths: list[int], ratio: float, cost_model: CostModel
+) -> list[tuple[int, Estimate]]:
     """Some of the falling `widths`, about `ratio` apart, and the widest that fits."""
-    price = cache(lambda width: pricer.trial(selection.program(width)))
+    estimate = cache(lambda width: cost_model.trial(selection.program(width)))
     tried = [widths[0]]
     for width in widths:
         if width * ratio <= tried[-1] or width == widths[-1]:
             tried.append(width)
-    if not price(widths[0]).fits:
-        tried += widths[bisect_left(widths, True, key=lambda width: price(width).fits) :][:1]
-    return [(width, price(width)) for width in sorted(set(tried))]
+    if not estimate(widths[0]).fits:
+        tried += widths[bisect_left(widths, True, key=lambda width: estimate(width).fits) :][:1]
+    return [(width, estimate(width)) for width in sorted(set(tried))]
 
 
-def _final_elms(select: Callable[[], Selection], width: int, pricer: Pricer) -> Iterator[Model]:
+def _final_elms(select: Callable[[], Selection], width: int, cost_model: CostModel) -> Iterator[Model]:
     selection = select()
-    return (pricer.model(selection.program(each)) for each in widths_from(width))
+    return (cost_model.model(selection.program(each)) for each in widths_from(width))
 
 
 def _preprocessing_choices(problem: Problem, sizes: Sequence[int]) -> list[list[Op]]:

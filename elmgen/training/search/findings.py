@@ -6,14 +6,14 @@ from typing import Any
 from elmgen.model.model import Model
 from elmgen.scoring.metrics import scores
 from elmgen.training.search.choice import Candidate, frontier
-from elmgen.training.search.limits import Limits, Price
+from elmgen.training.search.limits import Estimate, Limits
 from elmgen.training.search.problem import Problem
 
 
 def findings(
     problem: Problem, limits: Limits, tried: Sequence[Candidate], chosen: Candidate, model: Model
 ) -> dict[str, Any]:
-    shown = {*frontier(tried), *frontier([each for each in tried if each.price.fits]), chosen}
+    shown = {*frontier(tried), *frontier([each for each in tried if each.estimate.fits]), chosen}
     built = limits.build(model)
     return {
         "target": limits.target.name,
@@ -23,18 +23,18 @@ def findings(
         "method": problem.validation.method,
         "rows": problem.held.n_rows,
         "tried": len(tried),
-        "model": {"kind": chosen.kind, **_figures(limits.price(model))},
+        "model": {"kind": chosen.kind, **_figures(limits.estimate(model))},
         "frontier": [
             {"kind": each.kind, "score": _score(problem, each), "loss": each.loss, "chosen": each is chosen}
-            | _figures(each.price)
-            for each in sorted(tried, key=lambda each: each.price.cost.mean_cycles)
+            | _figures(each.estimate)
+            for each in sorted(tried, key=lambda each: each.estimate.cost.mean_cycles)
             if each in shown
         ],
     }
 
 
 def standing_of(problem: Problem, tried: Sequence[Candidate]) -> str:
-    best = min((each for each in tried if each.price.fits), key=lambda each: each.loss, default=None)
+    best = min((each for each in tried if each.estimate.fits), key=lambda each: each.loss, default=None)
     return f"the best so far scores {_score(problem, best) or 0:.4f}" if best else "none fits yet"
 
 
@@ -44,5 +44,10 @@ def _score(problem: Problem, candidate: Candidate) -> float | None:
     return score
 
 
-def _figures(price: Price) -> dict[str, Any]:
-    return {"shape": price.shape, "precision": price.precision, **price.cost._asdict(), "fits": price.fits}
+def _figures(estimate: Estimate) -> dict[str, Any]:
+    return {
+        "shape": estimate.shape,
+        "precision": estimate.precision,
+        **estimate.cost._asdict(),
+        "fits": estimate.fits,
+    }

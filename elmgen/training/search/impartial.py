@@ -13,14 +13,14 @@ from elmgen.scoring.metrics import scores
 from elmgen.training.reservoir import Reservoir
 from elmgen.training.search.candidates import Families, candidates
 from elmgen.training.search.choice import Candidate, impartial_choices
+from elmgen.training.search.cost_model import CostModel
 from elmgen.training.search.inputs import Rechoose
-from elmgen.training.search.pricing import Pricer
 from elmgen.training.search.problem import OVERLAPPING, Problem
 
 
 def impartial_score(
     problem: Problem,
-    pricer: Pricer,
+    cost_model: CostModel,
     families: Families,
     rivals: Sequence[Candidate],
     rechoose: Rechoose | None,
@@ -28,7 +28,7 @@ def impartial_score(
     held = problem.held
     if OVERLAPPING in problem.validation.method:
         return None
-    choices = list(impartial_choices(rivals, bool(pricer.limits.budget), held, problem.seed))
+    choices = list(impartial_choices(rivals, bool(cost_model.limits.budget), held, problem.seed))
     predicted = np.empty_like(rivals[0].verdict.predicted)
     for own, candidate in choices:
         predicted[own] = candidate.verdict.predicted[own]
@@ -41,7 +41,7 @@ def impartial_score(
         if inputs is not None:
             rows = slice(ends[number] - fold.test.sum(), ends[number])
             wanted = {candidate for own, candidate in choices if own[rows].any()}
-            again = _repeated(problem, number, inputs, pricer, families, wanted)
+            again = _repeated(problem, number, inputs, cost_model, families, wanted)
             for own, candidate in choices:
                 if candidate in wanted:
                     predicted[rows][own[rows]] = again[candidate][own[rows]]
@@ -53,7 +53,7 @@ def _repeated(
     problem: Problem,
     fold: int,
     inputs: Inputs,
-    pricer: Pricer,
+    cost_model: CostModel,
     families: Families,
     wanted: Collection[Candidate],
 ) -> dict[Candidate, Array]:
@@ -61,15 +61,15 @@ def _repeated(
     data = replace(problem.data, inputs=inputs)
     reservoir, kinds = Reservoir.of(data), {candidate.kind for candidate in wanted}
     again, tried = replace(problem, whole=data, reservoir=reservoir, only_fold=fold), list[Candidate]()
-    for candidate in candidates(again, replace(pricer, reservoir=reservoir), families):
+    for candidate in candidates(again, replace(cost_model, reservoir=reservoir), families):
         if candidate.kind not in kinds and kinds <= {each.kind for each in tried}:
             break
         tried.append(candidate)
 
     def most_like(candidate: Candidate) -> Candidate:
         def unlikeness(other: Candidate) -> tuple[bool, bool, bool, float]:
-            sizes = abs(np.log(other.price.weights / candidate.price.weights))
-            return not other.price.fits, other.kind != candidate.kind, other.fit != candidate.fit, sizes
+            sizes = abs(np.log(other.estimate.weights / candidate.estimate.weights))
+            return not other.estimate.fits, other.kind != candidate.kind, other.fit != candidate.fit, sizes
 
         return min(tried, key=unlikeness)
 

@@ -19,7 +19,7 @@ from elmgen.units import parse_bytes, parse_count
 _REFERENCE = "cortex-m4"
 
 
-class Price(NamedTuple):
+class Estimate(NamedTuple):
     shape: str
     """Such as 784-(32)-192-10, where a linear projection is in parentheses."""
     weights: int
@@ -36,7 +36,7 @@ class Limits:
     budget: Budget
     learn: bool = False
     novelty: bool = False
-    """With these, the build is priced as `elmgen build` makes it with the options of the same names."""
+    """With these, the build is costed as `elmgen build` makes it with the options of the same names."""
 
     @staticmethod
     def parsed(
@@ -76,14 +76,14 @@ class Limits:
                 self.target, check_fit=False, learn=learn, novelty=self.novelty
             )
 
-    def price(self, model: Model) -> Price:
+    def estimate(self, model: Model) -> Estimate:
         built = self.build(model)
         *inner, readout = model.program.layers
         widths = (
             f"({layer.n_outputs})" if layer.activation.is_linear else f"{layer.n_outputs}" for layer in inner
         )
         shape = "-".join([str(model.program.body.n_inputs), *widths, str(readout.n_outputs)])
-        return Price(
+        return Estimate(
             shape,
             model.program.n_parameters,
             built.cost,
@@ -125,7 +125,7 @@ class Limits:
 
     def enforced(self, model: Model) -> Model:
         """For a model whose shape the user fixed: it fits, or this fails."""
-        if not self.price(model).fits or self.overruns(model):
+        if not self.estimate(model).fits or self.overruns(model):
             raise ElmgenError(
                 f"this model {self.complaint(model)}. Allow that, or leave out --model and its options "
                 "to search for one that fits"

@@ -12,9 +12,9 @@ from numpy.random import Generator
 from elmgen.model.model import Model
 from elmgen.training.random_layer import stream
 from elmgen.training.search.choice import LINEAR, NETWORKS, Candidate
+from elmgen.training.search.cost_model import CostModel
 from elmgen.training.search.net import Net
 from elmgen.training.search.optimiser import Penalty
-from elmgen.training.search.pricing import Pricer
 from elmgen.training.search.problem import Problem
 from elmgen.training.search.selection import Selection
 from elmgen.training.search.shrinking import Shrinker, Widths, widths_from, with_projection
@@ -33,9 +33,9 @@ _NODE_WORK = 5  # what a node's bias, shift and ReLU cost, in multiply-adds
 class Refinery:
     """Trains one network for each fold, all of the same shape."""
 
-    def __init__(self, problem: Problem, pricer: Pricer, input_share: float) -> None:
+    def __init__(self, problem: Problem, cost_model: CostModel, input_share: float) -> None:
         """`input_share` is the part of the first layer's work that counts, where zero inputs are skipped."""
-        self._problem, self._pricer = problem, pricer
+        self._problem, self._cost_model = problem, cost_model
         self._trainer = Trainer(problem, problem.fold_share)
         self._inputs = problem.width * input_share
 
@@ -99,7 +99,7 @@ class Refinery:
                 for shrinker, examples in zip(shrinkers, self._examples, strict=True)
             ]
             yield (found := self._candidate(nets))
-            fitted = fitted or found.price.fits
+            fitted = fitted or found.estimate.fits
 
     def _widest(self, shrinker: Shrinker, path: Sequence[Widths], most: Widths) -> Widths:
         """The first on the path that fits, as its last does, with any room to spare filled up to `most`."""
@@ -122,7 +122,7 @@ class Refinery:
         verdict = problem.judge(problem.in_user_units(np.concatenate(outputs)), problem.held.labels)
         kind = (LINEAR, *NETWORKS)[len(first.widths) - first.projected]
         return Candidate(
-            kind, verdict, self._pricer.trial(problem.program(first)), partial(self._finals, first)
+            kind, verdict, self._cost_model.trial(problem.program(first)), partial(self._finals, first)
         )
 
     def _finals(self, net: Net) -> Iterator[Model]:
@@ -136,7 +136,7 @@ class Refinery:
         train = partial(Trainer(problem).train, penalty=_PENALTY, rate=_RATE, rng=rng)
         net = train(net, examples, steps)
         while True:
-            yield self._pricer.model(problem.program(net))
+            yield self._cost_model.model(problem.program(net))
             shrinker = self._shrinker(net, examples, rng)
             widths = next(shrinker.path(self._work), None)
             if widths is None:
@@ -151,7 +151,7 @@ class Refinery:
         return Shrinker(net, rows, self._problem.classify, rng)
 
     def _fits(self, net: Net) -> bool:
-        return self._pricer.trial(self._problem.program(net)).fits
+        return self._cost_model.trial(self._problem.program(net)).fits
 
     def _work(self, widths: Widths) -> float:
         """A rough cost, which only shares the nodes out among the layers."""

@@ -12,7 +12,7 @@ from elmgen.data.dataset import Dataset
 from elmgen.training.algebra.gram import Gram
 from elmgen.training.reservoir import Reservoir
 from elmgen.training.search.choice import LINEAR, NETWORKS, Candidate, choose, frontier, impartial_choices
-from elmgen.training.search.limits import Limits, Price
+from elmgen.training.search.limits import Estimate, Limits
 from elmgen.training.search.net import Net, to_probabilities
 from elmgen.training.search.optimiser import Penalty, Schedule, descend
 from elmgen.training.search.problem import Problem, Verdict
@@ -92,8 +92,8 @@ def test_shrinking_drops_what_is_redundant_and_keeps_the_function(rng, classify)
 
 
 def candidate(kind, cycles, losses):
-    price = Price(str(cycles), cycles, Cost(cycles, cycles, 0, 0), "int8", True)
-    return Candidate(kind, Verdict(losses, losses[:, None], 1.0), price, list)
+    estimate = Estimate(str(cycles), cycles, Cost(cycles, cycles, 0, 0), "int8", True)
+    return Candidate(kind, Verdict(losses, losses[:, None], 1.0), estimate, list)
 
 
 def rows(count, **options):

@@ -1,4 +1,4 @@
-"""Turning candidates' programs into models, and pricing them."""
+"""Turning candidates' programs into models, and estimating their costs."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,13 +8,13 @@ from elmgen.model.model import Model
 from elmgen.model.statistics import novelty_of
 from elmgen.ops.distance.novelty import Novelty
 from elmgen.training.reservoir import Reservoir
-from elmgen.training.search.limits import Limits, Price
+from elmgen.training.search.limits import Estimate, Limits
 
 _TRIAL_CELLS, _FEWEST_TRIAL_ROWS = 1 << 20, 1000
 
 
 @dataclass(frozen=True)
-class Pricer:
+class CostModel:
     limits: Limits
     reservoir: Reservoir
     entry: str | None
@@ -23,12 +23,12 @@ class Pricer:
         """Calibrated on every `step`th row of the sample."""
         return self.reservoir.model(program, self.entry, step)
 
-    def trial(self, program: Program) -> Price:
+    def trial(self, program: Program) -> Estimate:
         rows = max(_FEWEST_TRIAL_ROWS, _TRIAL_CELLS // max(op.n_outputs for op in program.ops))
         model = self.model(program, -(-len(self.reservoir.rows) // rows))
         if self.limits.novelty:
             model = replace(model, statistics=replace(model.statistics, given_novelty=self._novelty))
-        return self.limits.price(model)
+        return self.limits.estimate(model)
 
     @cached_property
     def _novelty(self) -> Novelty:
