@@ -70,6 +70,7 @@ def _environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         autoescape=jinja2.select_autoescape(["html.j2"]),
         finalize=lambda value: value.item() if isinstance(value, np.generic) else value,
+        optimized=False,  # each template runs about once, so folding its constants costs more than it saves
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
