@@ -204,9 +204,9 @@ def body(kernel: Kernel, micro_tiles: int, steps: int, resident: bool = False) -
 
 def iteration(kernel: Kernel, sums: int, unroll: int) -> str:
     """The operations that close an inner loop."""
-    return (
-        f"step, {'step' if unroll > 1 else 'advance'}, {sums} {'carry' if kernel.storage else 'fcarry'}, loop"
-    )
+    if not kernel.storage:
+        return f"2 step, {sums * (1 if kernel.vector else kernel.lanes)} fcarry, loop"
+    return f"step, {'step' if unroll > 1 else 'advance'}, {sums} carry, loop"
 
 
 def unrollings(kernel: Kernel, micro_tiles: int, steps: int, for_size: bool) -> list[int]:
