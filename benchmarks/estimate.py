@@ -18,6 +18,7 @@ from tests.random_builds import estimated_and_measured
 CASES = {
     "Cortex-M4, fixed point": ("cortex-m4", "int8", "int16"),
     "Cortex-M4, `float`": ("cortex-m4", "float"),
+    "Cortex-M4, `double`": ("cortex-m4", "double"),
     "Cortex-M0+, fixed point": ("cortex-m0plus", "int8", "int16"),
     "Cortex-M3, fixed point": ("cortex-m3", "int8", "int16"),
     "RV32IMC, fixed point": ("rv32imc", "int8", "int16"),

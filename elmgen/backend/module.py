@@ -103,6 +103,12 @@ class Module:
         """What a firmware calls whose predictions go through the entry point with this key."""
         return [self.entry_points[main], *self._entry_points(self.optional)]
 
+    def timed(self, main: str) -> list[EntryPoint]:
+        """Those of them that it calls for each prediction."""
+        first, *others = self.called(main)
+        each = [entry for entry in others if entry.per_prediction]
+        return [first] * all(entry.per_prediction != "instead" for entry in each) + each
+
     def footprint(self, main: str) -> Footprint:
         """Of such a firmware's flash."""
         parts = [self.entry_points[main].footprint, *(stage.footprint for stage in self.optional)]
@@ -110,9 +116,6 @@ class Module:
 
     def total(self, main: str, costs: dict[str, Cost], flash: int) -> Cost:
         """Its time for one prediction, and its memory with any state, given the costs of its entry points."""
-        first, *others = self.called(main)
-        timed = [entry for entry in others if entry.per_prediction]
-        timed += [first] * all(entry.per_prediction != "instead" for entry in timed)
-        mean, worst = (sum(costs[entry.key][field] for entry in timed) for field in (0, 1))
-        stack = max(costs[entry.key].ram for entry in (first, *others) if entry.footprint)
+        mean, worst = (sum(costs[entry.key][field] for entry in self.timed(main)) for field in (0, 1))
+        stack = max(costs[entry.key].ram for entry in self.called(main) if entry.footprint)
         return Cost(mean, worst, flash, stack + sum(stage.state_bytes for stage in self.stages))

@@ -33,11 +33,11 @@ def with_ranges(rows: Dataset, ranges: Mapping[str, tuple[float, float]] | None)
             name = inputs.names[place]
             if place in rows.categories:
                 raise ElmgenError(f"--range needs an input of numbers, and {name!r} holds categories")
-            found[name] = _checked(name, ends, rows.integer_type)
+            found[name] = checked_range(name, ends, rows.integer_type)
     return replace(rows, ranges=found)
 
 
-def _checked(name: str, ends: Any, integer_type: str | None) -> tuple[float, float]:
+def checked_range(name: str, ends: Any, integer_type: str | None = None) -> tuple[float, float]:
     try:
         low, high = map(float, ends)
     except (TypeError, ValueError):

@@ -10,7 +10,7 @@ import numpy as np
 
 from elmgen.data.archive import Archive, is_archive
 from elmgen.data.dataset import Dataset
-from elmgen.data.declared_ranges import with_ranges
+from elmgen.data.declared_ranges import checked_range, with_ranges
 from elmgen.data.failed_readings import without_failed_readings
 from elmgen.data.formats import open_table
 from elmgen.data.inputs import Inputs, default_names
@@ -114,7 +114,9 @@ def window_data(
 def _cleaned(rows: Dataset, ranges: Mapping[str, tuple[float, float]] | None) -> Dataset:
     """The range of a target only says which of its values are real."""
     of_inputs = dict(ranges or {})
-    of_targets = {name: of_inputs.pop(name) for name in rows.target_names if name in of_inputs}
+    of_targets = {
+        name: checked_range(name, of_inputs.pop(name)) for name in rows.target_names if name in of_inputs
+    }
     declared = with_ranges(rows, of_inputs).ranges
     rows = replace(without_failed_readings(replace(rows, ranges={**declared, **of_targets})), ranges=declared)
     rows.report_missing()

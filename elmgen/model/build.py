@@ -113,10 +113,13 @@ class Build:
     def upper_bound(self) -> Cost:
         """What a measurement never exceeds. Tables are exact, and the estimate of RAM is high already."""
         (mean, worst, *_), (flash, ram), headroom = self.cost, self.memory, self.plan.setting.isa.headroom
+        # Software doubles: compilers differ in their libraries, and in how much they spill around each call.
+        extra = self.precision == "double" and self.target.core.fpu < 64
+        headroom, code_headroom = headroom + extra, _CODE_HEADROOM + extra
         return Cost(
             math.ceil(headroom * mean + _FEW_CYCLES + _SKIPPED_SHARE * (worst - mean)),
             math.ceil(headroom * worst + _FEW_CYCLES),
-            self.table_bytes + _CODE_HEADROOM * (flash - self.table_bytes) + _FEW_BYTES,
+            self.table_bytes + code_headroom * (flash - self.table_bytes) + _FEW_BYTES,
             ram,
         )
 

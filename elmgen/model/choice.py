@@ -18,7 +18,7 @@ from elmgen.targets import Target, find_target
 from elmgen.units import parse_bytes, time_text
 
 PRECISION_CHOICES = ("auto", "fixed", *PRECISIONS)
-_UNMEASURED = " (this is an upper bound; where `elmgen bench` runs, the build is measured instead)"
+_UNMEASURED = " (an upper bound: with a compiler for the chip and elmgen[all], it is measured instead)"
 
 
 def generate(
@@ -55,13 +55,15 @@ def generate(
         build = Build(model, chip, precision, settings)
     else:
         build = _choose(model, chip, settings, fixed_only=precision == "fixed")
-    if check_fit and (shortfall := _checked_shortfall(build)):
-        raise ElmgenError(f"the model does not fit {chip.name}: {shortfall}. {_cure(build)}")
+    if check_fit:
+        _require_room(build, asked=bool(flash))
     _require_in_time(build, deadline(chip, max_cycles, max_latency))
     note_optional(model, settings)
     budget = model.budgets.get(chip.name, {})
-    if needs := _overruns(build, budget)[0] if check_fit else build.over_budget():
-        warn(f"this build may break the budget that the model was trained for: it needs {as_options(needs)}")
+    needs, measured = _overruns(build, budget) if check_fit else (build.over_budget(), True)
+    if needs:
+        figures = as_options(needs) + _UNMEASURED * (not measured)
+        warn(f"this build may break the budget that the model was trained for: it needs {figures}")
     if settings.constant_time and model.schema.window:
         warn("window features take a few cycles more or less with the data, even with --constant-time")
     if not build.fidelity.keeps_accuracy:
@@ -89,13 +91,25 @@ def _overruns(build: Build, budget: Budget) -> tuple[dict[str, int], bool]:
     return overruns(build, budget)
 
 
-def _checked_shortfall(build: Build) -> str | None:
+def _shortfall(build: Build) -> tuple[str | None, bool]:
+    """Why the build does not fit the chip, and whether only its upper bound says so."""
     limit = build.target.flash
     if limit is None or build.table_bytes > limit or build.shortfall(0):
-        return build.shortfall()
+        return build.shortfall(), False
     needs, measured = _overruns(build, {"flash": limit})
-    shortfall = build.shortfall(needs.get("flash", 0))
-    return shortfall and shortfall + _UNMEASURED * (not measured)
+    return build.shortfall(needs.get("flash", 0)), not measured
+
+
+def _require_room(build: Build, asked: bool) -> None:
+    """A size that the user gave is a limit to keep. The chip's own is one that the linker will enforce."""
+    shortfall, by_bound = _shortfall(build)
+    if shortfall is None:
+        return
+    chip, reason = build.target.name, shortfall + _UNMEASURED * by_bound
+    if by_bound and not asked and not build.shortfall():
+        warn(f"the model may not fit {chip}, though its estimate does: {reason}")
+    else:
+        raise ElmgenError(f"the model does not fit {chip}: {reason}. {_cure(build)}")
 
 
 def _require_in_time(build: Build, limit: int | None) -> None:
@@ -103,8 +117,9 @@ def _require_in_time(build: Build, limit: int | None) -> None:
     if needs:
         cycles = needs["worst_cycles"]
         time = f" ({time_text(cycles, build.target.clock_hz)})" if build.target.clock_hz else ""
+        functions = " with ".join(f"{build.name}_{entry.name}" for entry in build.module.timed(build.main))
         raise ElmgenError(
-            f"in {build.precision}, {build.function(build.entry)} may take {cycles:,} {build.count_unit}"
+            f"in {build.precision}, {functions} may take {cycles:,} {build.count_unit}"
             f"{time} on {build.target.name}, and the limit is {limit:,}{_UNMEASURED * (not measured)}. "
             "Use a smaller model: `elmgen train` searches for one within the same limit"
         )
@@ -130,7 +145,7 @@ def _choose(model: Trained, chip: Target, options: BuildOptions, fixed_only: boo
         accurate.pop()
 
     def rank(build: Build) -> tuple[bool, bool, bool, float]:
-        too_big = build.shortfall() is not None
+        too_big = build.shortfall(build.memory[0] + build.with_margin.flash - build.cost.flash) is not None
         measure = build.cost.flash if options.for_size or too_big else build.cost.mean_cycles
         # Integers suit either entry point, and where the chip's time is known, it decides.
         either = model.schema.integer_type and build.count_unit
@@ -142,6 +157,6 @@ def _choose(model: Trained, chip: Target, options: BuildOptions, fixed_only: boo
 def _cure(build: Build) -> str:
     for precision in reversed([*PRECISIONS][: [*PRECISIONS].index(build.precision)]):
         smaller = replace(build, precision=precision)
-        if not isinstance(build.model.variants.attempt(precision), str) and not smaller.shortfall():
+        if not isinstance(build.model.variants.attempt(precision), str) and not _shortfall(smaller)[0]:
             return f"With --precision {precision} it would fit, at {smaller.fidelity}"
     return "Train a smaller model, or give your part's sizes with --flash and --ram"

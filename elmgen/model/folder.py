@@ -21,7 +21,8 @@ def check(files: Mapping[str, str], directory: PathLike) -> None:
         path = Path(directory, name)
         if how := _difference(path, text):
             raise ElmgenError(
-                f"{path} {how}. Give the options that it was built with, or build again without --check"
+                f"{path} {how}. Use the options and the version of elmgen that built it, "
+                "or build again without --check"
             )
 
 

@@ -1,11 +1,12 @@
 """What the planner chooses, and what it says that will cost. Modelled cycles are counts, not timings."""
 
+from dataclasses import replace
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
-from elmgen import ElmgenError, bench, verify
+from elmgen import ElmgenError, ElmgenWarning, bench, verify
 from elmgen.backend.instruction_set import time_unit
 from elmgen.runners.tools import Unavailable
 from elmgen.targets import AARCH64, TARGETS
@@ -101,11 +102,20 @@ def test_a_limit_is_measured_where_it_can_be_and_held_to_the_bound_elsewhere(pix
     for name, limit in tight.items():
         with pytest.raises(ElmgenError, match="upper bound"):
             model.generate("stm32f4", "int8", **{name: limit})
+    small_chip = replace(TARGETS["stm32f4"], flash=free.cost.flash)
+    with pytest.warns(ElmgenWarning, match="may not fit"):  # the user set no limit
+        assert model.generate(small_chip, "int8").files == free.files
     bound = free.upper_bound
     assert (
         model.generate("stm32f4", "int8", max_cycles=bound.worst_cycles, flash=bound.flash).files
         == free.files
     )
+
+
+def test_a_time_limit_names_each_function_that_it_covers():
+    model = shaped_model(np.random.default_rng(0), 4, [(8, True)], 2)[0]
+    with pytest.raises(ElmgenError, match="elm_predict with elm_novelty may take"):
+        model.generate("stm32f4", "float", novelty=True, max_cycles=10)
 
 
 def test_scaled_inputs_survive_the_vectoriser_of_gcc_for_rv32(need_core):

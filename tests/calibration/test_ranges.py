@@ -167,7 +167,7 @@ def test_declared_ranges_outlast_the_first_fit():
     ("ranges", "message"),
     [
         ({"acd1": (0, 1)}, "Did you mean 'adc1'"),
-        ({"y": (0, 1)}, "unknown column 'y'"),
+        ({"y": (1, 0)}, "low end first"),
         ({"2": (0, 1)}, "needs the name of column 2"),
         ({"kind": (0, 1)}, "'kind' holds categories"),
         ({"adc1": (5, 5)}, "low end first"),
