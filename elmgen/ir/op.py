@@ -44,6 +44,7 @@ class Op(ABC):
 
     checks_inputs: ClassVar[bool] = False
     """Whether it takes values in the user's units, and flags those outside their supported range."""
+    sets_status: ClassVar[bool] = True
     takes_window: ClassVar[bool] = False
     wants_full_range: ClassVar[bool] = False
     """Whether small integer inputs must be stretched over all its bits."""

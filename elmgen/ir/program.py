@@ -104,6 +104,11 @@ class Program:
             result.values[invalid] = np.nan
         return result
 
+    def status(self, x: Array) -> Array:
+        """That of `run`, without the work of the operations that cannot change it."""
+        last = max((place for place, op in enumerate(self.ops) if op.sets_status), default=0)
+        return self[: last + 1].run(x).status
+
     def evaluate(self, x: Array, real: type | None = None) -> Array:
         """The values alone, through BLAS: fast, unchecked, and equal to `run` up to rounding.
 

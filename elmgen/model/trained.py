@@ -95,7 +95,7 @@ class Trained:
 
     def status(self, X: Any, precision: str = "double") -> Array:
         """For each row, the status that this precision's `elm_predict` returns."""
-        return self.variants[precision].program.run(input_matrix(X, self.schema, fill=False)).status
+        return self.variants[precision].program.status(input_matrix(X, self.schema, fill=False))
 
     def novelty(self, X: Any, precision: str = "double") -> Array:
         """For each row, exactly the score that this precision's `elm_novelty` writes."""

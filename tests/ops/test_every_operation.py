@@ -59,6 +59,7 @@ def test_no_input_takes_it_past_its_bounds(kind, seed):
     for _, _, program, rows in builds_with(kind, seed):
         x = rng.choice([-1, 1], rows.shape) * 10 ** rng.uniform(-3, 30, rows.shape)
         x = np.vstack([rows, x, np.where(rng.random(rows.shape) < 0.5, rows, x)])
+        assert np.array_equal(program.status(x), program.run(x).status)
         for place, value in enumerate(program.types(program.real)):
             if type(program.ops[place]) is kind:
                 values = program[: place + 1].run(x).values

@@ -15,6 +15,8 @@ from elmgen.ops.dense.scales import LayerFit, activation_bits
 class Dense(Layer):
     """weights @ x + bias, then the activation: a projection, a hidden layer or a readout."""
 
+    sets_status = False
+
     def __post_init__(self) -> None:
         super().__post_init__()
         self.require(self.weights.dtype.kind == "f" and np.isfinite(self.weights).all(), "finite weights")

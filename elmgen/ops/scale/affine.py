@@ -56,6 +56,8 @@ class Output(Op):
     step: Array
     offset: Array
 
+    sets_status = False
+
     def __post_init__(self) -> None:
         self.require_vectors(self.n_inputs, "f", self.step, self.offset)
 
