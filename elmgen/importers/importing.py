@@ -16,7 +16,7 @@ from elmgen.model.model import Model
 from elmgen.model.sampling import sample_of
 from elmgen.ops import Dense
 from elmgen.schema import Label
-from elmgen.training.validation import fit_inverse_temperature
+from elmgen.training.validation import fit_inverse_temperature, targets_of
 
 _ASSUMED_RMSE = 1e-3  # of each output's deviation; against no error at all, any rounding would be a loss
 _ASSUMED_SHARE = 0.02  # of each value, at most
@@ -66,7 +66,7 @@ def import_program(
     else:
         _warn_if_useless(outputs, labels)
         if classes and not logits:
-            inverse_temperature = fit_inverse_temperature(outputs, np.eye(len(classes))[labels])
+            inverse_temperature = fit_inverse_temperature(outputs, targets_of(labels, len(classes)))
     report = {"imported": origin, "labelled": y is not None, "parameters": program.n_parameters}
     details: dict[str, Any] = {"entry": entry, "inverse_temperature": inverse_temperature, "report": report}
     return Model.from_sample(program, data.schema, Sample(rows, labels, rare), **details), rows

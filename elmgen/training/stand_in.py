@@ -8,6 +8,7 @@ from elmgen.arrays import Array
 from elmgen.data.dataset import Dataset
 from elmgen.ir import Program
 from elmgen.ops import Dense, Scale
+from elmgen.training.validation import targets_of
 
 _ROWS, _NODES, _RIDGE = 3000, 96, 1e-3
 
@@ -28,7 +29,7 @@ class StandIn:
         (self.rows, self.labels), self._folds = some.sample(_ROWS), some.folds()
         self.scored = np.any([fold.test for fold in self._folds], axis=0)
         self._scale = _standardizer(self.rows)
-        targets = np.eye(data.n_outputs)[self.labels] if data.classes else self.labels
+        targets = targets_of(self.labels, data.n_outputs)
         self._target_scale = _standardizer(targets)
         self._targets = self._target_scale.evaluate(targets)
         rng = np.random.default_rng(0)
